@@ -27,8 +27,7 @@ _LEANEST = 0.15
 
 def levelled(rows: Rows) -> Rows:
     """The rows with each content levelled off beyond the data."""
-    beyond = [name for name, edge in _EDGES.items() if rows[name].max(initial=0) > edge]
-    return rows.having({name: level_off(rows[name], 0, _EDGES[name]) for name in beyond})
+    return rows.having({name: level_off(rows[name], 0, edge) for name, edge in _EDGES.items()})
 
 
 def hardenability(rows: Rows) -> Terms:

@@ -1,6 +1,7 @@
 """Turns the figures that ``scripts.priors`` saves into priors."""
 
 import json
+from collections import deque
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ Figures = Mapping[str, Any]
 
 _FADE = 0.4
 """wt.% Si over which local corrections fade out."""
-_BLOCK = 4096
+_BLOCK = 2048
 """Rows at a time, so that their bumps stay in the processor's cache."""
 
 
@@ -41,30 +42,57 @@ def weighted_sum(terms: Terms, coefficients: Mapping[str, float]) -> Array:
     return np.asarray(sum(coefficients[name] * term for name, term in terms.items()))
 
 
-def bumps(rows: Rows, widths: Mapping[str, float], centres: Array) -> Array:
-    """Gaussian bumps of height 1, shape (centres, rows). Centres are in units of the widths."""
-    points = np.array([rows[name] / width for name, width in widths.items()])
+def remembering(function: Callable[[Array], Array], calls: int = 6) -> Callable[[Array], Array]:
+    """``functools.lru_cache`` for a function of one array, which is quicker to compare than hash.
+
+    A prior's mean, its basis and its sister quantities ask for the same rows in turn.
+    """
+    recent: deque[tuple[Array, Array]] = deque(maxlen=calls)
+
+    def remembered(argument: Array) -> Array:
+        for known, result in recent.copy():
+            if np.array_equal(known[..., :1], argument[..., :1]) and np.array_equal(
+                known, argument
+            ):
+                return result.copy()
+        result = function(argument)
+        recent.appendleft((argument.copy(), result))
+        return result.copy()
+
+    return remembered
+
+
+def in_widths(rows: Rows, widths: Mapping[str, float]) -> Array:
+    """Shape (inputs, rows)."""
+    return np.array([rows[name] / width for name, width in widths.items()])
+
+
+def bumps(points: Array, centres: Array) -> Array:
+    """Gaussians of height and width 1, shape (centres, rows), at points of shape (inputs, rows)."""
     # -|x - c|² / 2 is (c, 1, -|c|²/2) · (x, -|x|²/2, 1), so one matrix product does the work.
     left = np.column_stack([centres, np.ones(len(centres)), -np.square(centres).sum(axis=1) / 2])
-    right = np.vstack([points, -np.square(points).sum(axis=0) / 2, np.ones(rows.count)])
-    exponent = left @ right
-    return np.exp(exponent, out=exponent)
+    right = np.vstack([points, -np.square(points).sum(axis=0) / 2, np.ones_like(points[0])])
+    exponent = left.astype(points.dtype) @ right
+    # Subnormal numbers are slow.
+    return np.exp(exponent.clip(-60, 0, out=exponent), out=exponent)
 
 
 def with_correction(terms: Form, figures: Figures) -> Form:
     """Adds the sum of the fitted bumps as one more term. It fades away from the data.
 
-    It also fades out towards the figure ``silicon_limit``, and is not worked out beyond it.
+    It also fades out towards the figure ``silicon_limit``, beyond which it costs nothing.
     """
-    centres, heights = np.array(figures["centres"]), np.array(figures["heights"])
+    centres, heights = np.array(figures["centres"]), np.array(figures["heights"], np.float32)
+
+    @remembering
+    def total(points: Array) -> Array:
+        blocks = (points[:, row : row + _BLOCK] for row in range(0, points.shape[1], _BLOCK))
+        return np.hstack([heights @ bumps(block, centres) for block in blocks])
 
     def corrected(rows: Rows) -> Terms:
-        share = np.clip((figures.get("silicon_limit", np.inf) - rows["Si"]) / _FADE, 0, 1)
-        if (near := share > 0).any():
-            parts = rows.take(near).chunks(_BLOCK)
-            share[near] *= np.hstack(
-                [heights @ bumps(p, figures["widths"], centres) for p in parts]
-            )
+        share = np.clip((figures["silicon_limit"] - rows["Si"]) / _FADE, 0, 1)
+        if share.any():
+            share *= total(in_widths(rows, figures["widths"]).astype(np.float32))
         return terms(rows) | {"correction": share}
 
     return corrected
@@ -91,6 +119,8 @@ def regression_prior(terms: Form, figures: Figures) -> Prior:
 
 def level_off(x: Array, low: float, high: float) -> Array:
     """``x`` from low to high. Beyond, it goes on smoothly for a tenth of that span at most."""
+    if low <= x.min(initial=low) and x.max(initial=high) <= high:
+        return x
     within, slack = np.clip(x, low, high), (high - low) / 10
     return within + slack * np.tanh((x - within) / slack)
 
@@ -107,8 +137,7 @@ def linear(rows: Rows, elements: str) -> dict[str, Array]:
 
 def softplus(x: Array, width: float) -> Array:
     """``max(x, 0)`` with the corner rounded over ``width``. It never reaches zero."""
-    scaled = np.maximum(x / width, -500)
-    return width * (np.maximum(scaled, 0) + np.log1p(np.exp(-np.abs(scaled))))
+    return np.maximum(x, width * np.log1p(np.exp(np.clip(x / width, -60, 60))))
 
 
 def logistic(x: Array) -> Array:

@@ -1,6 +1,7 @@
 """How fast bainite forms: the formula behind ``t90``, and Scheil's rule on a quench."""
 
 from functools import cache
+from math import log
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from planner_steel.fitted import (
     load,
     microalloys,
     regression_prior,
+    remembering,
     softplus,
     weighted_sum,
 )
@@ -23,9 +25,9 @@ _START_SHARE = 0.12
 """The first 3 % of bainite takes this share of t90, at an Avrami exponent of 2."""
 _HARMLESS = 25.0
 """K. Bainite that forms this close above a hold is as good as the hold's own."""
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(2)
+_QUADRATURE = np.transpose(np.polynomial.legendre.leggauss(2)).tolist()
 
-BATH_EXCESS = 300 / np.log(3)
+BATH_EXCESS = 300 / log(3)
 """K above a bath at 350 °C at which a bar cools at its mean rate from 800 to 500 °C."""
 
 
@@ -57,14 +59,22 @@ def log_bainite_free_rate(rows: Rows) -> Array:
     By Scheil's rule that is ``∫ dT / t_start(T)`` from Bs down. The alloy's C-curve is drawn
     through the hold's own ``t90``, so whatever the lab has learned of that counts here too.
     """
-    hold, bs, coefficients = rows["T_iso"], rows["Bs"], load("t90")["coefficients"]
+    quenches = np.array([rows["T_iso"], rows["Bs"], rows["salt_bath"]], np.float32)
+    return np.log10(_kelvin_at_pace_of_hold(quenches) / (_START_SHARE * rows["t90"]))
+
+
+@remembering
+def _kelvin_at_pace_of_hold(quenches: Array) -> Array:
+    """``∫ t90(hold) / t90(T) dT``. It is asked for again with each shift of ``t90``."""
+    hold, bs, bath = quenches
+    coefficients = load("t90")["coefficients"]
     span = softplus(bs - hold - _HARMLESS, 2 * _BLUR)
     at_hold = weighted_sum(_c_curve(hold, bs), coefficients)
-    speed = np.zeros(rows.count)
-    for node, weight in zip(_NODES, _WEIGHTS, strict=True):
-        above = _HARMLESS + span * (1 + node) / 2
+    pace = np.zeros_like(hold)
+    for node, weight in _QUADRATURE:
+        above = _HARMLESS + (1 + node) / 2 * span
         decades = at_hold - weighted_sum(_c_curve(hold + above, bs), coefficients)
         # A dilatometer keeps its rate, while a bar slows down as it nears the bath's temperature.
-        lingering = 1 + rows["salt_bath"] * (BATH_EXCESS / above - 1)
-        speed += weight / 2 * lingering * np.exp(np.log(10) * decades)
-    return np.log10(span * speed / (_START_SHARE * rows["t90"]))
+        lingering = 1 + bath * (BATH_EXCESS / above - 1)
+        pace += weight / 2 * lingering * np.exp(log(10) * decades)
+    return span.astype(float) * pace

@@ -21,7 +21,7 @@ from planner import (
 )
 from planner_steel.austenitization import microalloys
 from planner_steel.austenitization.fit_command import fit_window
-from planner_steel.austenitization.priors import lower_edge_prior, width_prior
+from planner_steel.austenitization.priors import window_priors
 
 SURROGATE = Path(__file__).with_name("austenite_window.json")
 
@@ -69,16 +69,16 @@ def planner_variables() -> list[Variable]:
 
 @hookimpl
 def planner_quantities() -> list[Quantity]:
-    figures = json.loads(SURROGATE.read_bytes())
+    lower_edge, width = window_priors(json.loads(SURROGATE.read_bytes()))
     return [
         Quantity(
             "T_austenite",
             "°C",
             "Lowest temperature at which austenite is the only phase, microalloy carbides apart",
             plausible=(500, 1600),
-            prior=lower_edge_prior(figures),
+            prior=lower_edge,
             inputs=(microalloys.UNDISSOLVED.name,),
-            refit=lower_edge_prior,
+            refit=lambda figures: window_priors(figures)[0],
             sources=[MATCALC],
         ),
         Quantity(
@@ -86,9 +86,9 @@ def planner_quantities() -> list[Quantity]:
             "K",
             "Width of the single-phase austenite range; below 0 if the alloy has none",
             plausible=(-1000, 1000),
-            prior=width_prior(figures),
+            prior=width,
             inputs=(microalloys.UNDISSOLVED.name,),
-            refit=width_prior,
+            refit=lambda figures: window_priors(figures)[1],
             sources=[MATCALC],
         ),
     ]

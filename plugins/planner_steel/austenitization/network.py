@@ -5,14 +5,16 @@ edge is the highest of them, so the kinks between phases stay sharp. The last he
 edge, nearly always the solidus. Where an alloy has no window, the edges carry on and cross.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from planner import Array, Rows
 from planner_steel.austenitization.microalloys import in_solution
+from planner_steel.fitted import remembering
 
 CENTRE, UNIT = 1150.0, 100.0
 """A head's value is in units of 100 K, from 1150 °C."""
@@ -56,27 +58,36 @@ class WindowNetwork:
         ]
         return cls(figures["ranges"], figures["phases"], layers)
 
-    def edges(self, rows: Rows) -> tuple[Array, Array]:
+    def edges(self, rows: Rows) -> Array:
         """The lower and the upper edge in °C, with the microalloy carbides that may stay."""
-        every = self._heads(rows)
+        both = [rows.matrix(self.ranges).T, in_solution(rows).matrix(self.ranges).T]
+        return self._remembered_edges(np.array(both, np.float32))
+
+    @cached_property
+    def _remembered_edges(self) -> Callable[[Array], Array]:
+        return remembering(self._edges)
+
+    def _edges(self, contents: Array) -> Array:
+        """From the whole alloys and their matrices, shape (2, elements, rows)."""
+        every = self._heads(contents[0])
         lower, upper = every[:-1].max(axis=0), every[-1]
         others = every[:-1][~np.isin(self.phases, ["MC", ""])].max(axis=0, initial=-np.inf)
         # Where MC is the last to go, only the rest of the alloy has to be austenite.
         last = np.flatnonzero(lower > others)
-        matrix = self._heads(in_solution(rows.take(last)))[:-1].max(axis=0)
+        matrix = self._heads(contents[1][:, last])[:-1].max(axis=0)
         lower[last] = matrix.clip(others[last], lower[last])
-        return lower, upper
+        return CENTRE + UNIT * np.array([lower, upper], float)
 
-    def _heads(self, rows: Rows) -> Array:
-        """°C, shape (heads, rows)."""
-        lowest, highest = np.array(list(self.ranges.values())).T
+    def _heads(self, contents: Array) -> Array:
+        """Shape (heads, rows)."""
+        lowest, highest = np.array(list(self.ranges.values()), np.float32).T[..., None]
         reach = _REACH * (highest - lowest)
-        contents = rows.matrix(self.ranges).clip(lowest - reach, highest + reach).T
-        outputs = np.empty((len(self.phases) + 1, rows.count))
-        for start in range(0, rows.count, _CHUNK):
+        inputs = features(contents.clip(lowest - reach, highest + reach), highest[:, 0])
+        outputs = np.empty((len(self.phases) + 1, inputs.shape[1]), np.float32)
+        for start in range(0, inputs.shape[1], _CHUNK):
             chunk = slice(start, start + _CHUNK)
-            outputs[:, chunk] = heads(self.layers, features(contents[:, chunk], highest))
-        return CENTRE + UNIT * outputs
+            outputs[:, chunk] = heads(self.layers, inputs[:, chunk])
+        return outputs
 
     def lower_edge(self, rows: Rows) -> Array:
         return self.edges(rows)[0]

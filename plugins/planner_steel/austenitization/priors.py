@@ -41,14 +41,13 @@ _LOW_CARBON_EFFECT, _TRACE = 250.0, 0.002
 _COMMON_ADDITIONS = ("Ni", "Cu", "Co", "W", "Nb", "Ti", "N", "B")
 
 
-def lower_edge_prior(figures: Mapping[str, Any]) -> Prior:
-    """The prior of ``T_austenite``, from a surrogate's JSON file."""
-    return _prior(WindowNetwork.of(figures).lower_edge, ["lower_error"], figures)
-
-
-def width_prior(figures: Mapping[str, Any]) -> Prior:
-    """The prior of ``austenite_window``, from a surrogate's JSON file."""
-    return _prior(WindowNetwork.of(figures).width, ["lower_error", "upper_error"], figures)
+def window_priors(figures: Mapping[str, Any]) -> tuple[Prior, Prior]:
+    """Of ``T_austenite`` and of ``austenite_window``, from a surrogate's JSON file."""
+    network = WindowNetwork.of(figures)
+    return (
+        _prior(network.lower_edge, ["lower_error"], figures),
+        _prior(network.width, ["lower_error", "upper_error"], figures),
+    )
 
 
 def _prior(mean: Callable[[Rows], Array], edges: list[str], figures: Mapping[str, Any]) -> Prior:
@@ -87,6 +86,8 @@ def _unseen(rows: Rows, ranges: Ranges, highest_sum: float) -> Array:
     variance = (_USUAL_EFFECT * (total - highest_sum).clip(0)) ** 2
     for name in sorted((rows.keys() & ELEMENTS | ranges.keys()) - {"Fe"}):
         low, high = ranges.get(name, (0, 0))
+        if low <= rows[name].min(initial=low) and rows[name].max(initial=high) <= high:
+            continue
         beyond = np.abs(rows[name] - rows[name].clip(low, high))
         if name in _MICROALLOYING:
             variance += (_CARBONITRIDE_EFFECT * beyond / (beyond + _HALF_EFFECT)) ** 2

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.spatial.distance import cdist
 
 from planner import Array, Rows
 from planner.spec.rows import Formula
-from planner_steel.fitted import Figures, bumps
+from planner_steel.fitted import Figures, bumps, in_widths
 
 _CHECKS_PER_BUMP = 300
 _LEAST_SLOPE = 0.2
@@ -33,11 +32,11 @@ class Corrections:
         """Gaussian bumps on nodes of a lattice, at most half a width from some row."""
         near = rows["Si"] < self.silicon_limit
         rows, target = rows.take(near), target[near]
-        points = rows.matrix(self.widths) / list(self.widths.values())
-        nodes = np.unique(np.round(2 * points) / 2, axis=0)
-        at_rows = _kernel(nodes, points)
+        points = in_widths(rows, self.widths)
+        nodes = np.unique(np.round(2 * points.T) / 2, axis=0)
+        at_rows = bumps(points, nodes)
         weighted = at_rows / self.variances(rows)
-        precision = weighted @ at_rows.T + _kernel(nodes, nodes) / self.size**2
+        precision = weighted @ at_rows.T + bumps(nodes.T, nodes) / self.size**2
         pull = weighted @ (target - formula(rows))
         picked = self._most_useful(precision, pull)
         covariance = np.linalg.inv(precision[np.ix_(picked, picked)])
@@ -73,17 +72,13 @@ class Corrections:
         step, matrix, least = 1e-3, [], []
         for name, sign in self.trends.items():
             moved = points.having({name: points[name] + step})
-            rise = bumps(moved, self.widths, centres) - bumps(points, self.widths, centres)
+            after, before = (bumps(in_widths(at, self.widths), centres) for at in (moved, points))
             slope = sign * (formula(moved) - formula(points)) / step
             # Beyond the search space a formula may itself level off.
             kept = slope > 0
-            matrix.append(sign * rise.T[kept] / step)
+            matrix.append(sign * (after - before).T[kept] / step)
             least.append((_LEAST_SLOPE - 1) * slope[kept])
         return np.vstack(matrix), np.concatenate(least)
-
-
-def _kernel(a: Array, b: Array) -> Array:
-    return np.exp(-cdist(a, b, "sqeuclidean") / 2)
 
 
 def _nearest_within(mean: Array, covariance: Array, matrix: Array, least: Array) -> Array:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from planner import Rows
-from planner_steel.fitted import bumps, load
+from planner_steel.fitted import bumps, in_widths, load
 from scripts.priors.bainite import austenite, tables
 from scripts.priors.bainite.corrections import Corrections
 from scripts.priors.bainite.fitting import fit
@@ -38,7 +38,9 @@ def test_corrections_follow_the_data_only_as_far_as_the_trend_allows():
     target = formula + 30 * np.exp(-2 * (rows["Cr"] - 2) ** 2)
     corrections = Corrections({"Cr": 0.5}, 8, 20, lambda rows: np.ones(rows.count), {"Cr": -1})
     found = corrections.fit(lambda rows: -10 * rows["Cr"], rows, target)
-    corrected = formula + found["heights"] @ bumps(rows, found["widths"], found["centres"])
+    corrected = formula + found["heights"] @ bumps(
+        in_widths(rows, found["widths"]), found["centres"]
+    )
     assert np.diff(target).max() > 0 > np.diff(corrected).max()
     assert np.std(target - corrected) < 0.7 * np.std(target - formula)
 

@@ -10,7 +10,7 @@ from planner import Rows
 from planner_steel import bainite_start, martensite_start
 from planner_steel.austempering import bainite_time, carbide_free, stable_austenite, tensile
 from planner_steel.austempering import template as austempering
-from planner_steel.fitted import bumps
+from planner_steel.fitted import bumps, in_widths, remembering
 
 MODULES = [bainite_start, martensite_start, bainite_time, stable_austenite, tensile, carbide_free]
 QUANTITIES = {q.name: q for module in MODULES for q in module.planner_quantities()}
@@ -130,7 +130,18 @@ def test_bumps_are_gaussian():
     centres = np.array([[1.0, 2.0], [3.0, 0.5]])
     rows = Rows.of(C=[0.2, 0.5, 0.9], Mn=[2, 1, 0])
     expected = rbf_kernel(centres, rows.matrix(["C", "Mn"]) / [0.25, 2], gamma=0.5)
-    assert bumps(rows, {"C": 0.25, "Mn": 2}, centres) == pytest.approx(expected)
+    assert bumps(in_widths(rows, {"C": 0.25, "Mn": 2}), centres) == pytest.approx(expected)
+
+
+def test_a_remembered_result_survives_changes_to_its_argument_and_to_itself():
+    calls = []
+    doubled = remembering(lambda x: calls.append(1) or 2 * x)
+    argument = np.array([1.0, 2.0])
+    doubled(argument)[:] = 0
+    assert doubled(argument).tolist() == [2, 4]
+    argument[1] = 3
+    assert doubled(argument).tolist() == [2, 6]
+    assert len(calls) == 2
 
 
 def test_every_download_is_pinned_to_its_checksum(shared_data):
