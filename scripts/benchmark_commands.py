@@ -43,7 +43,7 @@ def simulated_results(campaign: Campaign, count: int) -> list[Record]:
         predictions = models.at(rows)
         for quantity in map(study.quantity, COLUMNS):
             posterior = predictions.posterior(quantity.name)
-            drawn = value_of(quantity, posterior, random.normal(0, 0.3 * posterior.spread.numpy()))
+            drawn = value_of(quantity, posterior, random.normal(0, 0.3 * posterior.spread))
             drawn = drawn[melts * SPECIMENS] if quantity.per == "melt" else drawn
             for row, number in zip(sheet, drawn, strict=True):
                 seen = float(np.clip(number, *quantity.readable))

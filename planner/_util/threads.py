@@ -1,13 +1,13 @@
 """How the numerical work uses the cores.
 
-The matrices are small, so torch's and numpy's own thread pools mostly spin against each other.
+The matrices are small, so the libraries' own thread pools mostly spin against each other.
 Each operation gets one thread instead, and long jobs run in chunks side by side.
 """
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,22 +20,14 @@ Result = TypeVar("Result")
 
 @cache
 def _pools() -> Any:
+    import scipy.linalg  # noqa: F401  (It brings a pool of its own, beside numpy's.)
     import threadpoolctl
 
     return threadpoolctl.ThreadpoolController()
 
 
-@contextmanager
-def one_thread_per_operation() -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _pools().limit(limits=1), torch.no_grad():
-            yield
-    finally:
-        torch.set_num_threads(before)
+def one_thread_per_operation() -> AbstractContextManager[object]:
+    return _pools().limit(limits=1)
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

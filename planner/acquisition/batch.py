@@ -1,7 +1,8 @@
 """Chooses a batch greedily: one melt after another, with those before it as pending."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,18 @@ class Choice:
     """A row for each specimen under its programme, melt by melt. New melts count -1, -2, ..."""
     reasons: list[str]
     remarks: list[str]
+
+
+@contextmanager
+def _plain_torch() -> Iterator[None]:
+    """No gradients, and one thread per operation like the other libraries."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Chooser:
@@ -79,6 +92,7 @@ class Chooser:
         self._add(starts, self._hours)
         return self._choice("The melt has been tested at every setting that the space allows.")
 
+    @_plain_torch()
     def _add(self, starts: Array, hours: float) -> bool:
         """Adds the best melt, with fewer specimens if that is what fits into the hours."""
         ladder = self._ladder

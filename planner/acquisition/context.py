@@ -112,7 +112,5 @@ class _PlannedModel(CampaignModel):
 
 def _standardized(margin: Margin) -> Posterior:
     """A margin in standard deviations of a new measurement. BoTorch reads only its marginal."""
-    mean, own = torch.from_numpy(margin.z), str(margin.condition)
-    return Posterior(
-        margin.posterior.rows, margin.posterior.melts, mean, effects={own: torch.ones_like(mean)}
-    )
+    own = {str(margin.condition): np.ones_like(margin.z)}
+    return Posterior(margin.posterior.rows, margin.posterior.melts, margin.z, effects=own)

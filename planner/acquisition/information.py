@@ -5,12 +5,11 @@ melt that turns to pearlite in the quench has nothing to say of bainite.
 """
 
 import numpy as np
-import torch
-from scipy.special import erfcx, ndtr
-from torch import Tensor
+from scipy.special import ndtr
 
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
+from planner.models.normal import density, hazard
 from planner.region.assessment import Assessment, Margin
 from planner.spec.rows import Array
 
@@ -54,13 +53,13 @@ class Information:
         others = (m for m in whole_melt_margins(judged) if m.condition.quantity != name)
         return np.prod([np.ones(judged.count), *(ndtr(margin.z) for margin in others)], axis=0)
 
-    def noise(self, judged: Assessment, name: str, chance: Array | float = 1.0) -> Tensor:
+    def noise(self, judged: Assessment, name: str, chance: Array | float = 1.0) -> Array:
         """The noise variance of a plain measurement that would teach as much as each row's."""
         share = chance * self._share(judged, name)
         if self.is_of_melt(name):
             share = share * ~self._models.has_value(name, judged.predictions.rows)
         posterior = judged.predictions.posterior(name)
-        lost = 1 / torch.from_numpy(share).clamp_min(_LEAST_SHARE) - 1 + _JITTER
+        lost = 1 / np.maximum(share, _LEAST_SHARE) - 1 + _JITTER
         return posterior.noise_variance + lost * posterior.spread**2 + 1e-12
 
     def _share(self, judged: Assessment, name: str) -> Array:
@@ -68,7 +67,7 @@ class Information:
         quantity, posterior = self._models[name].quantity, judged.predictions.posterior(name)
         own = [m.z for m in whole_melt_margins(judged) if m.condition.quantity == name]
         if quantity.yes_no:
-            share = bracketing_share((posterior.mean / posterior.spread).numpy()[:, None])
+            share = bracketing_share((posterior.mean / posterior.spread)[:, None])
         elif own and name not in self._valued:
             # Until the lab reports a value, it is taken to see only whether a melt passed.
             share = bracketing_share(np.stack(own, axis=1))
@@ -78,7 +77,7 @@ class Information:
                 with np.errstate(divide="ignore", invalid="ignore"):
                     edge = quantity.scale.forward(np.full_like(share, limit), posterior.rows)
                 if np.isfinite(edge).any():
-                    z = side * (posterior.mean.numpy() - edge) / posterior.spread.numpy()
+                    z = side * (posterior.mean - edge) / posterior.spread
                     share *= censored_share(np.nan_to_num(z, nan=np.inf))
         if not self.is_of_melt(name):
             upstream, whole = self._upstream(name), whole_melt_margins(judged)
@@ -111,14 +110,10 @@ def bracketing_share(z: Array) -> Array:
     """
     edges = np.full((len(z), z.shape[1] + 2), 9.0)
     edges[:, 0], edges[:, 1:-1] = -9.0, np.sort(z).clip(-8, 8)
-    return (np.diff(_density(edges)) ** 2 / np.maximum(np.diff(ndtr(edges)), 1e-12)).sum(axis=1)
+    return (np.diff(density(edges)) ** 2 / np.maximum(np.diff(ndtr(edges)), 1e-12)).sum(axis=1)
 
 
 def censored_share(z: Array) -> Array:
     """The same for a value that is a bound beyond a limit, ``z`` standard deviations off."""
     z = z.clip(-30, 30)
-    return ndtr(z) + _density(z) * (np.sqrt(2 / np.pi) / erfcx(z / np.sqrt(2)) - z)
-
-
-def _density(z: Array) -> Array:
-    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+    return ndtr(z) + density(z) * (hazard(z) - z)

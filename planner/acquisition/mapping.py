@@ -27,10 +27,8 @@ from planner.spec.rows import Array
 # Shared among the quantities by their part of the boundary. Sized by the time that they take.
 _REFERENCE_POINTS, _FEWEST_POINTS = 480, 32
 _NEGLIGIBLE = 0.02  # A quantity with a smaller part of the boundary is left out.
-# The value is multiplied by this power of the distance to the nearest other melt. The models
-# cannot see where their own form is wrong, and alloys that differ find that out; more holds on one
-# melt do not. Chosen in the open simulated labs, where the gain was about one standard error.
-_SPREAD = 1.0
+# The value is multiplied by the distance to the nearest other melt. The models cannot see where
+# their own form is wrong, and alloys that differ find that out; more holds on one melt do not.
 _NEAREST = 0.05  # The least distance that counts, with each element's range as its unit.
 # The boundary is sought over this multiple of the stated deviations, since the models are surest
 # of the parts of it that they have wrong. Chosen from 1, 1.8 and 3 in the open simulated labs.
@@ -71,9 +69,9 @@ class BoundaryVarianceReduction(MeltAcquisition):
         X = context.encode(pool.rows.take(np.concatenate(drawn)))
         X[:, -1] -= MAX_MELTS  # No reference point is of a melt that the batch may have.
         predictions = context.assess(X).predictions
-        for (name, at), points in zip(kept, torch.arange(len(X)).split(counts), strict=True):
+        for (name, at), count, end in zip(kept, counts, np.cumsum(counts), strict=True):
             reference = predictions.at(dict(at)).posterior(name)
-            left = torch.ones(len(points), dtype=torch.float64)
+            points, left = np.arange(end - count, end), np.ones(count)
             yield Boundary(name, _model_of(context, name), reference, points, kept[name, at], left)
 
     def start_weights(self) -> Array:
@@ -85,20 +83,20 @@ class BoundaryVarianceReduction(MeltAcquisition):
         if not len(X_pending):
             return
         judged, information = self.context.assess(X_pending), self._information
-        first_of_melt = torch.from_numpy(np.unique(X_pending[:, -1], return_index=True)[1])
+        first_of_melt = np.unique(X_pending[:, -1], return_index=True)[1]
         self._boundaries = []
         for boundary in self._today:
             name = boundary.quantity
-            measured = first_of_melt if information.is_of_melt(name) else torch.arange(judged.count)
+            measured = first_of_melt if information.is_of_melt(name) else np.arange(judged.count)
             noise = information.noise(judged, name, information.chance_of_melt(judged, name))
             pending = judged.predictions.posterior(name)
             self._boundaries.append(boundary.given(pending, measured, noise))
 
     def forward(self, X: Tensor) -> Tensor:
         judged = self.context.assess(X)
-        gain = self._gains(X, self._boundaries).sum(dim=0)
-        relevance = self._log_relevance(judged).view(X.shape[:2]).mean(dim=1)
-        return (gain + 1e-300).log() + relevance + _SPREAD * self._distances(X).log()
+        gain = self._gains(X, self._boundaries).sum(axis=0)
+        relevance = self._log_relevance(judged).reshape(X.shape[:2]).mean(axis=1)
+        return torch.from_numpy(np.log(gain * self._distances(X) + 1e-300) + relevance)
 
     def reasons(self, X: Tensor) -> list[str]:
         if not self._boundaries:
@@ -108,7 +106,7 @@ class BoundaryVarianceReduction(MeltAcquisition):
         # A melt's own quantities say nothing of why this specimen was picked.
         gains[[self._information.is_of_melt(each.quantity) for each in self._boundaries]] *= 1e-3
         reasons = []
-        for specimen, best in enumerate(gains.argmax(dim=0)):
+        for specimen, best in enumerate(gains.argmax(axis=0)):
             off, nearest = min((abs(m.z[specimen]), m.condition.constraint) for m in judged.margins)
             place = f", on the {nearest} edge" if off < 1 else ""
             reasons.append(f"sharpens {self._boundaries[best].quantity}{place}")
@@ -116,37 +114,36 @@ class BoundaryVarianceReduction(MeltAcquisition):
 
     def remarks(self) -> list[str]:
         weights = [each.weight for each in self._boundaries]
-        left = [float(each.left.sqrt().mean()) for each in self._boundaries]
+        left = [np.sqrt(each.left).mean() for each in self._boundaries]
         fall = 1 - np.average(left, weights=weights) if left else 0.0
         remarks = [f"The pending work should sharpen the region's boundary by about {fall:.0%}."]
         if fall < _LITTLE * len(self.X_pending[:, -1].unique()):
             remarks.append("More melts would teach little. Consider --goal find or optimize.")
         return remarks
 
-    def _gains(self, X: Tensor, boundaries: list[Boundary]) -> Tensor:
+    def _gains(self, X: Tensor, boundaries: list[Boundary]) -> Array:
         """Shape (boundaries, melts)."""
         judged, specimens = self.context.assess(X), X.shape[1]
-        information, index = self._information, torch.arange(judged.count).view(-1, specimens)
-        gains = [torch.zeros(0, len(index), dtype=torch.float64)]
-        for each in boundaries:
+        information, index = self._information, np.arange(judged.count).reshape(-1, specimens)
+        gains = np.empty((len(boundaries), len(index)))
+        for row, each in enumerate(boundaries):
             name = each.quantity
             count = 1 if information.is_of_melt(name) else specimens
-            noise = information.noise(judged, name)[index][..., None]
+            noise = torch.from_numpy(information.noise(judged, name)[index][..., None])
             results: Any = each.model.posterior(X, observation_noise=noise)
-            own = results.covariance_matrix[:, :count, :count]
+            own = results.covariance_matrix[:, :count, :count].numpy()
             gain = each.gain(judged.predictions.posterior(name), index[:, :count], own)
             share = information.chance_of_melt(judged, name)[::specimens]
-            share = share * self._bracketing(judged, name, specimens)
-            gains.append((gain * torch.from_numpy(share))[None])
-        return torch.cat(gains)
+            gains[row] = gain * share * self._bracketing(judged, name, specimens)
+        return gains
 
-    def _distances(self, X: Tensor) -> Tensor:
+    def _distances(self, X: Tensor) -> Array:
         """From each melt to the nearest that is tested or pending."""
         context, taken = self.context, torch.cat([self.context.X_done, self.X_pending])
         if not len(taken):
-            return torch.ones(len(X))
+            return np.ones(len(X))
         here, there = (context.grid.space.positions(context.decode(x)) for x in (X[:, 0], taken))
-        return torch.from_numpy(cdist(here, there).min(axis=1).clip(min=_NEAREST))
+        return cdist(here, there).min(axis=1).clip(min=_NEAREST)
 
     def _bracketing(self, judged: Assessment, name: str, specimens: int) -> Array | float:
         """Where specimens have no results of their own, they find a melt's threshold by trial.
@@ -160,7 +157,7 @@ class BoundaryVarianceReduction(MeltAcquisition):
                     return bracketing_share(margin.z.reshape(-1, specimens))
         return 1.0
 
-    def _log_relevance(self, judged: Assessment) -> Tensor:
+    def _log_relevance(self, judged: Assessment) -> Array:
         """Keeps specimens near the region, where results bear on it whatever the models' form.
 
         A condition that no result will test counts with its full chance.
@@ -171,7 +168,7 @@ class BoundaryVarianceReduction(MeltAcquisition):
                 total += np.minimum(margin.z + margin.edge, 0)
             else:
                 total += log_ndtr(margin.z.clip(-1e3))
-        return torch.from_numpy(total)
+        return total
 
 
 def _model_of(context: Context, name: str) -> CampaignModel:

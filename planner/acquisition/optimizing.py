@@ -108,7 +108,7 @@ class ConstrainedImprovement(MeltAcquisition):
 
     def _means(self, predictions: Predictions) -> Array:
         """Shape (rows, objectives), each on its own scale."""
-        means = [predictions.comparable(name).mean.numpy() for name in self._signs]
+        means = [predictions.comparable(name).mean for name in self._signs]
         return np.reshape(means, (len(means), predictions.rows.count)).T
 
     def _misses(self, predictions: Predictions) -> Array:
@@ -116,9 +116,7 @@ class ConstrainedImprovement(MeltAcquisition):
         total = np.zeros(predictions.rows.count)
         for name, target in self._targets.items():
             posterior, scale = predictions.posterior(name), predictions.models[name].quantity.scale
-            miss = posterior.mean.numpy() - scale.forward(
-                np.full_like(total, target), posterior.rows
-            )
+            miss = posterior.mean - scale.forward(np.full_like(total, target), posterior.rows)
             total += np.square(miss / _spread(predictions, name))
         return total
 
@@ -136,5 +134,5 @@ def _spread(predictions: Predictions, name: str) -> Array:
     """For an exact quantity such as cost, a hundredth of its size stands in."""
     posterior = predictions.posterior(name)
     if predictions.models.study.is_rule(name):
-        return np.maximum(0.01 * posterior.mean.abs().numpy(), 1e-9)
-    return posterior.spread.numpy()
+        return np.maximum(0.01 * np.abs(posterior.mean), 1e-9)
+    return posterior.spread

@@ -3,24 +3,24 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy.special import ndtr
-from torch import Tensor
 
 from lab_data.records import Contents
 from planner._util.threads import in_threads
 from planner.calibration.conformal import conformal_width, normal_width
 from planner.calibration.held_out import Folds
-from planner.models.botorch_model import CampaignModel
-from planner.models.correction import tensor
 from planner.models.fitted import FittedModels
 from planner.models.posterior import Posterior
 from planner.models.propagation import Posteriors, value_of
 from planner.problem.study import Study
 from planner.spec.constraint import Interval
 from planner.spec.rows import Array, Rows
+
+if TYPE_CHECKING:
+    from planner.models.botorch_model import CampaignModel
 
 _SLIGHTEST = 0.001  # Chance of a yes or a no. A normal tail beyond it means nothing.
 
@@ -61,8 +61,10 @@ class Models(FittedModels):
     def at(self, rows: Rows) -> "Predictions":
         return Predictions(self, self._completed(rows))
 
-    def botorch_model(self, *quantities: str) -> CampaignModel:
+    def botorch_model(self, *quantities: str) -> "CampaignModel":
         """With one output for each quantity, on its scale, over the inputs of the space."""
+        from planner.models.botorch_model import CampaignModel
+
         names = [self.study.quantity(name).name for name in quantities] or self.study.predictable
 
         def outputs(predictions: Predictions) -> list[Posterior]:
@@ -108,16 +110,16 @@ class Predictions(Posteriors):
         quantity, posterior = self.models[name].quantity, self.calibrated(name)
         if not self.models.has_relative_scale(name):
             return posterior
-        step = np.maximum(posterior.spread.numpy(), 1e-9)
+        step = np.maximum(posterior.spread, 1e-9)
         low, centre, high = (value_of(quantity, posterior, side * step) for side in (-1, 0, 1))
         slope = (high - low) / (2 * step)
         noise = float(np.mean(slope**2)) * posterior.noise_variance
-        return replace(posterior.times(tensor(slope)), mean=tensor(centre), noise_variance=noise)
+        return replace(posterior.times(slope), mean=centre, noise_variance=noise)
 
     def interval(self, name: str) -> Interval:
         """For a new measurement."""
         quantity, posterior = self.models[name].quantity, self.posterior(name)
-        mean, width = posterior.mean.numpy(), self.models.width(name).deviations
+        mean, width = posterior.mean, self.models.width(name).deviations
         centre = value_of(quantity, posterior)
         if quantity.yes_no:
             centre = _chance(posterior.mean, posterior.spread)
@@ -127,7 +129,7 @@ class Predictions(Posteriors):
             return Interval(centre, *(np.full_like(centre, end) for end in ends))
         if quantity.yes_no:
             return _chances(posterior, width, centre)
-        half = width * posterior.spread.numpy()
+        half = width * posterior.spread
         values = np.array(
             [quantity.scale.back(mean + s * half, posterior.rows) for s in (0, -1, 1)]
         )
@@ -140,11 +142,11 @@ class Predictions(Posteriors):
 
 def _chances(margin: Posterior, width: float, centre: Array) -> Interval:
     """The share of yeses that the alloy's specimens may turn out to give."""
-    half = width * margin.variance.sqrt()
-    scatter = (margin.melt_variance + margin.noise_variance).sqrt()
+    half = width * np.sqrt(margin.variance)
+    scatter = np.sqrt(margin.melt_variance + margin.noise_variance)
     low, high = (_chance(margin.mean + side * half, scatter) for side in (-1, 1))
     return Interval(centre, np.minimum(low, centre), np.maximum(high, centre))
 
 
-def _chance(mean: Tensor, deviation: Tensor) -> Array:
-    return ndtr((mean / deviation.clamp_min(1e-12)).numpy()).clip(_SLIGHTEST, 1 - _SLIGHTEST)
+def _chance(mean: Array, deviation: Array) -> Array:
+    return ndtr(mean / np.maximum(deviation, 1e-12)).clip(_SLIGHTEST, 1 - _SLIGHTEST)

@@ -64,7 +64,7 @@ class Folds:
 def _errors(refit: FittedModels, name: str, seen: Observations) -> Array:
     posterior = refit.at(seen.rows).posterior(name)
     found = replace(seen, rows=posterior.rows).on_scale(refit[name].quantity)
-    spread = posterior.spread.numpy()
-    errors = (found.values - posterior.mean.numpy()) / np.hypot(spread, found.uncertainty)
+    spread = posterior.spread
+    errors = (found.values - posterior.mean) / np.hypot(spread, found.uncertainty)
     # A reading that is vaguer than the prediction says nothing of the prediction's error.
     return np.where(found.uncertainty <= spread, errors, np.nan)

@@ -16,11 +16,10 @@ from linear_operator import to_linear_operator
 from torch import Tensor
 
 from lab_data.errors import Refusal
-from planner.models.correction import tensor
 from planner.models.fitted import FittedModels
 from planner.models.lines import MELT
 from planner.models.posterior import Posterior
-from planner.spec.rows import Rows
+from planner.spec.rows import Array, Rows
 
 Outputs = Callable[[Any], Sequence[Posterior]]
 """Picks the model's outputs from ``models.at(rows)``."""
@@ -55,7 +54,7 @@ class CampaignModel(Model):
 
     def encode(self, rows: Rows) -> Tensor:
         """Shape (rows, columns)."""
-        return tensor(self.campaign_models.at(rows).rows.matrix(self.columns)).contiguous()
+        return torch.from_numpy(self.campaign_models.at(rows).rows.matrix(self.columns).copy())
 
     def decode(self, X: Tensor) -> Rows:
         """One row for each point of ``X`` (..., columns)."""
@@ -74,12 +73,12 @@ class CampaignModel(Model):
         outputs = self._outputs(self.predictions(X))
         outputs = [outputs[index] for index in output_indices or range(len(outputs))]
         shape = (*X.shape[:-1], len(outputs))
-        mean = torch.stack([output.mean for output in outputs], dim=-1).view(shape)
+        mean = torch.from_numpy(np.stack([output.mean for output in outputs], axis=-1)).view(shape)
 
-        covariance = _joint_covariance(outputs, X.shape[:-1])
+        covariance = torch.from_numpy(_joint_covariance(outputs, X.shape[:-1]))
         noise = observation_noise * torch.ones(shape, dtype=torch.float64)
         if observation_noise is True:
-            noise *= tensor(np.array([output.noise_variance for output in outputs]))
+            noise *= torch.tensor([output.noise_variance for output in outputs], dtype=noise.dtype)
         variance = covariance.diagonal(dim1=-2, dim2=-1)
         variance.mul_(1 + _JITTER).add_(noise.flatten(-2))
         # An exact quantity such as cost lies below GPyTorch's floor, of which it would warn.
@@ -120,13 +119,13 @@ class _Normal(GPyTorchPosterior):
         return MultivariateNormal(self._mean[..., 0], lazy)
 
 
-def _joint_covariance(outputs: Sequence[Posterior], shape: torch.Size) -> Tensor:
+def _joint_covariance(outputs: Sequence[Posterior], shape: torch.Size) -> Array:
     """Shape (..., q × outputs, q × outputs), the outputs of one point next to each other."""
     *batch, q = shape
-    index = torch.arange(shape.numel()).view(shape)
-    joint = torch.empty(*shape, len(outputs), q, len(outputs), dtype=torch.float64)
+    index = np.arange(shape.numel()).reshape(shape)
+    joint = np.empty((*shape, len(outputs), q, len(outputs)))
     for (i, left), (j, right) in combinations_with_replacement(enumerate(outputs), 2):
         block = left.row_covariance(right) if q == 1 else left.covariance(index, right, index)
-        joint[..., i, :, j] = block.view(*shape, q)
-        joint[..., j, :, i] = block.view(*shape, q).mT
-    return joint.view(*batch, q * len(outputs), q * len(outputs))
+        joint[..., i, :, j] = block.reshape(*shape, q)
+        joint[..., j, :, i] = block.reshape(*shape, q).mT
+    return joint.reshape(*batch, q * len(outputs), q * len(outputs))

@@ -43,4 +43,4 @@ class Casting:
         if not self._correction:
             return np.zeros(rows.count)
         margin = self._correction.posterior(rows.having({MELT: -1.0}))
-        return log_ndtr(-(margin.mean / margin.spread).numpy())
+        return log_ndtr(-margin.mean / margin.spread)

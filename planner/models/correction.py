@@ -4,8 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from planner.models import additions, inference
 from planner.models.inducing import InducingBasis, coordinates
@@ -68,13 +66,13 @@ class LabCorrection:
         biases = _SYSTEMATIC**0.5 * derived[:, None] * (seen.teacher[:, None] == teachers)
         self._teachers = len(teachers)
         blocks, before = self._design(rows, propagated)
-        blocks.append(tensor(biases).float())
+        blocks.append(biases)
         self._sources = {structure.name: sum(block.shape[1] for block in blocks)}
         self._sources |= {source: root.shape[1] for source, root in before.roots.items()}
-        features = torch.cat([*blocks, *before.roots.values()], dim=1).double().numpy()
+        features = np.hstack([*blocks, *before.roots.values()], dtype=float)
 
         self._melts, melts = np.unique(rows[MELT], return_inverse=True)
-        unspanned = (before.residual_variance + before.melt_variance).numpy() + melt_variance
+        unspanned = before.residual_variance + before.melt_variance + melt_variance
         # What a melt's rows share is the least of their variances. The rest is each row's own.
         shared = np.full(len(self._melts), np.inf)
         np.minimum.at(shared, melts, unspanned)
@@ -82,7 +80,7 @@ class LabCorrection:
         self._fit = inference.condition(
             inference.Problem(
                 features,
-                seen.values - before.mean.numpy(),
+                seen.values - before.mean,
                 seen.censoring,
                 seen.uncertainty**2 - _SYSTEMATIC * derived**2 + unspanned - shared[melts],
                 melts,
@@ -93,7 +91,7 @@ class LabCorrection:
                 noise_variance=max(prior.noise, 0.02 * self._size, 1e-4) ** 2,
             )
         )
-        self._root = tensor(self._ordered_root(features, smooth=ends[1])).float()
+        self._root = self._ordered_root(features, smooth=ends[1]).astype(np.float32)
         self._outliers = Outliers.of(self._fit, points, rows[MELT], prior.spread(rows))
 
     @property
@@ -103,14 +101,14 @@ class LabCorrection:
 
     def posterior(self, rows: Rows, propagated: Posterior | None = None) -> Posterior:
         blocks, before = self._design(rows, propagated)
-        blocks.append(blocks[0].new_zeros(rows.count, self._teachers))
+        blocks.append(np.zeros((rows.count, self._teachers)))
         fit, solved, name = self._fit, self._fit.posterior, self.structure.name
-        features = torch.cat([*blocks, *before.roots.values()], dim=1)
+        features = np.hstack([*blocks, *before.roots.values()], dtype=np.float32)
         residuals = {
             part: size * fit.block_variances[0] ** 0.5 if part.basis is self._basis else size
             for part, size in before.residuals.items()
         }
-        own = {name: torch.full_like(before.mean, fit.melt_variance**0.5)}
+        own = {name: np.full_like(before.mean, fit.melt_variance**0.5)}
         rest = replace(before, roots={}, residuals=residuals, effects={**before.effects, **own})
 
         mean = before.mean
@@ -119,49 +117,48 @@ class LabCorrection:
             index = np.searchsorted(self._melts, rows[MELT]).clip(max=len(self._melts) - 1)
             shared = np.maximum(fit.melt_variance + fit.problem.unspanned[index], 1e-300)
             # A row takes no more of it than its own variance has room for.
-            room = fit.melt_variance + (before.residual_variance + before.melt_variance).numpy()
+            room = fit.melt_variance + before.residual_variance + before.melt_variance
             taken = known * np.minimum(room / shared, 1) ** 0.5
-            features = features - tensor(taken[:, None] * solved.pull[index]).float()
-            mean = mean + tensor(taken * solved.offset[index])
+            features -= taken[:, None] * solved.pull[index]
+            mean = mean + taken * solved.offset[index]
             revealed = taken**2 * (shared - solved.spare[index]) / np.maximum(room, 1e-300)
-            rest = rest.times(tensor(np.maximum(1 - revealed, 0) ** 0.5))
+            rest = rest.times(np.maximum(1 - revealed, 0) ** 0.5)
 
-        roots = (features @ self._root).split(list(self._sources.values()), dim=1)
+        roots = np.hsplit(features @ self._root, np.cumsum([*self._sources.values()])[:-1])
         posterior = replace(
             rest,
-            mean=mean + features @ tensor(solved.weights).float(),
+            mean=mean + features @ solved.weights.astype(np.float32),
             roots=dict(zip(self._sources, roots, strict=True)),
             noise_variance=0.0 if self.prior.exact else fit.noise_variance,
         )
         return self._unexplained(posterior)
 
-    def _departure(self, rows: Rows) -> tuple[Tensor, Tensor]:
+    def _departure(self, rows: Rows) -> tuple[Array, Array]:
         """The size of the smooth departure at each row, and the rows as its kernel sees them."""
         prior = self.prior
         stretch = prior.stretch(rows) if prior.stretch else np.ones(rows.count)
         points = coordinates(rows, prior.lengthscales, self.structure.logarithmic, stretch)
-        return tensor(prior.residual * stretch), points
+        return prior.residual * stretch, points
 
-    def _design(self, rows: Rows, propagated: Posterior | None) -> tuple[list[Tensor], Posterior]:
+    def _design(self, rows: Rows, propagated: Posterior | None) -> tuple[list[Array], Posterior]:
         """This quantity's own features in four blocks, and the rest of its prior.
 
         The wide arrays are single precision, which halves the time.
         """
         prior, structure = self.prior, self.structure
-        before = Posterior(rows, tensor(rows[MELT]), tensor(prior.mean(rows)))
-        smooth = torch.zeros(rows.count, 0, dtype=torch.float32)
+        before = Posterior(rows, rows[MELT], prior.mean(rows))
+        smooth: Array = np.zeros((rows.count, 0))
         if self._basis:
             size, points = self._departure(rows)
             residual = self._basis.at(points)
             before = replace(before, residuals={residual: size})
-            smooth = size.float()[:, None] * residual.features
+            smooth = size.astype(np.float32)[:, None] * residual.features
         # Where the prior knows of no offsets, another lab's is still as large as the noise.
         offsets = np.array([prior.lab] + [prior.lab or prior.noise] * (structure.labs - 1))
         labs = offsets * (rows.get(LAB, np.zeros(rows.count))[:, None] == np.arange(len(offsets)))
         slopes = prior.basis(rows) if prior.basis else np.zeros((rows.count, 0))
         added = self._size * additions.doses(rows, structure.added_slopes)
-        blocks = [smooth, *(tensor(block).float() for block in (slopes, added, labs))]
-        return blocks, before.plus(propagated) if propagated else before
+        return [smooth, slopes, added, labs], before.plus(propagated) if propagated else before
 
     def _ordered_root(self, features: Array, smooth: int) -> Array:
         """Any rotation of a root is a root. This one puts the own weights that matter first."""
@@ -181,12 +178,8 @@ class LabCorrection:
         foreign = [name for name in additions.present(rows) if name not in self.structure.elements]
         if foreign and self._size:
             foreign = additions.unmodelled(self.prior, foreign, rows.take(slice(1)))
-            variances.append(tensor(self._size * additions.doses(rows, foreign)).square().sum(1))
+            variances.append(np.square(self._size * additions.doses(rows, foreign)).sum(axis=1))
         if not variances:
             return posterior
-        effect = {f"{self.structure.name}, unexplained": sum(variances, 0 * mean).sqrt()}
+        effect = {f"{self.structure.name}, unexplained": np.sqrt(sum(variances))}
         return replace(posterior, mean=mean, effects={**posterior.effects, **effect})
-
-
-def tensor(values: Array | float) -> Tensor:
-    return torch.from_numpy(np.require(values, float, "W"))

@@ -102,7 +102,7 @@ class FittedModels:
         """Whether the quantity's scale differs between rows, as a depth below Ms does."""
         if name not in self._relative:
             quantity, posterior = self.study.quantities[name], self._probe.posterior(name)
-            same = np.full(posterior.rows.count, float(posterior.mean.median()))
+            same = np.full(posterior.rows.count, np.median(posterior.mean))
             self._relative[name] = bool(np.ptp(quantity.scale.back(same, posterior.rows)))
         return self._relative[name]
 

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from planner.spec.rows import Array, Rows
 
@@ -19,20 +17,17 @@ _TOLERANCE = 0.01  # The share of the prior variance that may stay unspanned at 
 _MOST_INDUCING = 160
 
 
-def correlation(left: Tensor, right: Tensor) -> Tensor:
-    """The RBF kernel between points (..., n, d) and (..., m, d), given in lengthscales.
-
-    GPyTorch's gives the same, and takes three times as long on matrices this small.
-    """
+def correlation(left: Array, right: Array) -> Array:
+    """The RBF kernel between points (..., n, d) and (..., m, d), given in lengthscales."""
     exponent = left @ right.mT
-    exponent -= 0.5 * torch.linalg.vecdot(left, left)[..., None]
-    exponent -= 0.5 * torch.linalg.vecdot(right, right)[..., None, :]
-    return exponent.clamp_(-60, 0).exp_()
+    exponent -= 0.5 * np.vecdot(left, left)[..., None]
+    exponent -= 0.5 * np.vecdot(right, right)[..., None, :]
+    return np.exp(exponent.clip(-60, 0, out=exponent), out=exponent)
 
 
 def coordinates(
     rows: Rows, lengthscales: Mapping[str, float], logarithmic: Collection[str], stretch: Array
-) -> Tensor:
+) -> Array:
     """The rows in lengthscales, shape (n, d + 1).
 
     The last coordinate is how far the row lies outside the literature. Without it, a small
@@ -42,21 +37,21 @@ def coordinates(
     for column, (name, lengthscale) in zip(columns, lengthscales.items(), strict=False):
         np.divide(np.log10(rows[name]) if name in logarithmic else rows[name], lengthscale, column)
     columns[-1] = np.log(np.maximum(stretch, 1))
-    return torch.from_numpy(columns).T
+    return columns.T
 
 
 @dataclass(frozen=True, eq=False)
 class InducingBasis:
     """Of a Gaussian process of unit variance."""
 
-    inducing: Tensor
-    whitening: Tensor
+    inducing: Array
+    whitening: Array
 
     @classmethod
-    def through(cls, training: Tensor) -> "InducingBasis":
+    def through(cls, training: Array) -> "InducingBasis":
         """Picks inducing points by pivoted Cholesky: always the one that is least well spanned."""
         # Sorted, so that the order in which results arrived does not matter.
-        points = np.unique(training.numpy(), axis=0)
+        points = np.unique(training, axis=0)
         factor = np.zeros((min(len(points), _MOST_INDUCING), len(points)), np.float32)
         unspanned = np.ones(len(points), np.float32)
         chosen: list[int] = []
@@ -67,11 +62,9 @@ class InducingBasis:
             unspanned -= factor[len(chosen)] ** 2
             chosen.append(row)
         whitening = np.linalg.inv(np.triu(factor[: len(chosen), chosen]))
-        return cls(torch.from_numpy(points[chosen]), torch.from_numpy(whitening))
+        return cls(points[chosen], whitening)
 
-    def at(self, points: Tensor) -> "ResidualCovariance":
-        if not len(self.inducing):
-            return ResidualCovariance(self, points, points.new_zeros(len(points), 0))
+    def at(self, points: Array) -> "ResidualCovariance":
         return ResidualCovariance(self, points, correlation(points, self.inducing) @ self.whitening)
 
 
@@ -80,20 +73,20 @@ class ResidualCovariance:
     """The kernel at some points, less the part that the basis spans."""
 
     basis: InducingBasis
-    points: Tensor
-    features: Tensor
+    points: Array
+    features: Array
     """Shape (points, inducing). Their inner products are the spanned part."""
 
     @cached_property
-    def variance(self) -> Tensor:
-        return (1 - torch.linalg.vector_norm(self.features, dim=1) ** 2).clamp_min(0)
+    def variance(self) -> Array:
+        return np.maximum(1 - np.vecdot(self.features, self.features), 0)
 
-    def row_by_row(self, other: "ResidualCovariance") -> Tensor:
+    def row_by_row(self, other: "ResidualCovariance") -> Array:
         if other is self:
             return self.variance
-        kernel = (-0.5 * (self.points - other.points).square().sum(dim=1)).exp()
-        return kernel - torch.linalg.vecdot(self.features, other.features)
+        kernel = np.exp(-0.5 * np.square(self.points - other.points).sum(axis=1))
+        return kernel - np.vecdot(self.features, other.features)
 
-    def between(self, mine: Tensor, other: "ResidualCovariance", theirs: Tensor) -> Tensor:
+    def between(self, mine: Array, other: "ResidualCovariance", theirs: Array) -> Array:
         kernel = correlation(self.points[mine], other.points[theirs])
         return kernel - self.features[mine] @ other.features[theirs].mT

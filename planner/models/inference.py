@@ -17,8 +17,8 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import erfcx
 
+from planner.models.normal import hazard
 from planner.spec.rows import Array
 
 # Numerical: halving or doubling these moves no prediction by a tenth of its standard deviation.
@@ -192,9 +192,9 @@ def _log_evidence_derivatives(problem: Problem, mean: Array, total: Array) -> tu
     """The first, and minus the second, of each row's log likelihood by its cavity's mean."""
     error, side = problem.targets - mean, problem.censoring
     z = np.minimum(-side * error / np.sqrt(total), 30)
-    hazard = math.sqrt(2 / math.pi) / erfcx(-z / math.sqrt(2))
-    slope = np.where(side == 0, error / total, side * hazard / np.sqrt(total))
-    return slope, np.where(side == 0, 1, np.clip(hazard * (z + hazard), 0, 1)) / total
+    push = hazard(-z)
+    slope = np.where(side == 0, error / total, side * push / np.sqrt(total))
+    return slope, np.where(side == 0, 1, np.clip(push * (z + push), 0, 1)) / total
 
 
 def _with_variances(improved: Fit, fit: Fit, shares: Array, freedom: Array) -> Fit:

@@ -9,8 +9,6 @@ intervals still hold what they held without it.
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from planner.models.inducing import correlation
 from planner.models.inference import Fit
@@ -24,29 +22,27 @@ _MOST = 48  # The largest. Set for speed.
 
 @dataclass(frozen=True)
 class Outliers:
-    points: Tensor
-    melts: Tensor
-    variances: Tensor
-    shifts: Tensor
+    points: Array
+    melts: Array
+    variances: Array
+    shifts: Array
 
     @classmethod
-    def of(cls, fit: Fit, points: Tensor, melts: Array, spread: Array) -> "Outliers | None":
+    def of(cls, fit: Fit, points: Array, melts: Array, spread: Array) -> "Outliers | None":
         """``points`` are the training rows in lengthscales, and ``spread`` is the prior's there."""
         if not (index := np.flatnonzero(fit.doubt)).size:
             return None
         misses = np.clip(fit.misses, -_CAP * spread, _CAP * spread)[index]
-        nearness = correlation(points[index] / _REACH, points / _REACH).numpy()
-        nearby, gainsaid = (
-            nearness.sum(axis=1),
-            (nearness * (melts[index, None] == melts)) @ fit.trust,
-        )
+        nearness = correlation(points[index] / _REACH, points / _REACH)
+        nearby = nearness.sum(axis=1)
+        gainsaid = (nearness * (melts[index, None] == melts)) @ fit.trust
         variances = fit.doubt[index] * misses**2 / (1 + nearby)
         shifts = np.maximum(1 - gainsaid, 0) * misses / (1 + nearby)
         kept = np.argsort(-variances)[:_MOST]
         columns = (melts[index], variances, shifts)
-        return cls(points[index[kept]], *(torch.from_numpy(c[kept]).float() for c in columns))
+        return cls(points[index[kept]], *(column[kept].astype(np.float32) for column in columns))
 
-    def at(self, points: Tensor, melts: Tensor) -> tuple[Tensor, Tensor]:
+    def at(self, points: Array, melts: Array) -> tuple[Array, Array]:
         """What is added to the mean and to the variance."""
         nearness = correlation(points / _REACH, self.points / _REACH)
         return (nearness * (melts[:, None] == self.melts)) @ self.shifts, nearness @ self.variances

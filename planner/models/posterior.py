@@ -9,11 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from planner.models.inducing import ResidualCovariance
-from planner.spec.rows import Rows
+from planner.spec.rows import Array, Rows
 
 Key = TypeVar("Key")
 
@@ -22,44 +21,44 @@ Key = TypeVar("Key")
 class Posterior:
     rows: Rows
     """The rows, with the quantity's needs."""
-    melts: Tensor
-    mean: Tensor
-    roots: Mapping[str, Tensor] = field(default_factory=dict)
+    melts: Array
+    mean: Array
+    roots: Mapping[str, Array] = field(default_factory=dict)
     """Loadings on each source's weights, shape (rows, weights)."""
-    residuals: Mapping[ResidualCovariance, Tensor] = field(default_factory=dict)
+    residuals: Mapping[ResidualCovariance, Array] = field(default_factory=dict)
     """Loadings on the parts of Gaussian processes that their inducing bases miss, shape (rows,)."""
-    effects: Mapping[str, Tensor] = field(default_factory=dict)
+    effects: Mapping[str, Array] = field(default_factory=dict)
     """Loadings on random effects that the rows of one melt share, shape (rows,)."""
     noise_variance: float = 0.0
 
     @cached_property
-    def variance(self) -> Tensor:
+    def variance(self) -> Array:
         """Of the alloy's true value, which is that of an average melt."""
-        squares = (torch.linalg.vector_norm(root, dim=1) ** 2 for root in self.roots.values())
+        squares = (np.vecdot(root, root) for root in self.roots.values())
         return sum(squares, self.residual_variance)
 
     @cached_property
-    def residual_variance(self) -> Tensor:
-        return self._residual_covariance(self).clamp_min(0)
+    def residual_variance(self) -> Array:
+        return np.maximum(self._residual_covariance(self), 0)
 
     @cached_property
-    def melt_variance(self) -> Tensor:
-        return sum((size**2 for size in self.effects.values()), torch.zeros_like(self.mean))
+    def melt_variance(self) -> Array:
+        return sum((size**2 for size in self.effects.values()), np.zeros_like(self.mean))
 
     @cached_property
-    def spread(self) -> Tensor:
+    def spread(self) -> Array:
         """Standard deviation of a new measurement."""
-        return (self.variance + self.melt_variance + self.noise_variance).sqrt()
+        return np.sqrt(self.variance + self.melt_variance + self.noise_variance)
 
-    def times(self, factor: Tensor | float) -> "Posterior":
+    def times(self, factor: Array | float) -> "Posterior":
         """Scaled about its mean, row by row. The noise is scaled only by a plain number."""
-        each = torch.as_tensor(factor, dtype=torch.float64).reshape(-1)
+        each, single = np.atleast_1d(factor), np.array(factor, np.float32).reshape(-1, 1)
         return replace(
             self,
-            roots={source: each.float()[:, None] * root for source, root in self.roots.items()},
+            roots={source: single * root for source, root in self.roots.items()},
             residuals={part: each * size for part, size in self.residuals.items()},
             effects={source: each * size for source, size in self.effects.items()},
-            noise_variance=0.0 if isinstance(factor, Tensor) else factor**2 * self.noise_variance,
+            noise_variance=0.0 if np.ndim(factor) else float(factor) ** 2 * self.noise_variance,
         )
 
     def plus(self, other: "Posterior") -> "Posterior":
@@ -76,49 +75,49 @@ class Posterior:
     def truncated(self, weights: int) -> "Posterior":
         """With at most so many weights of each source. The rest become a melt's random effect."""
         rest = {
-            f"{source}, minor weights": torch.linalg.vector_norm(root[:, weights:], dim=1).double()
+            f"{source}, minor weights": np.sqrt(np.vecdot(minor, minor))
             for source, root in self.roots.items()
-            if root.shape[1] > weights
+            if (minor := root[:, weights:]).shape[1]
         }
         roots = {source: root[:, :weights] for source, root in self.roots.items()}
         return replace(self, roots=roots, effects=_added(self.effects, rest)) if rest else self
 
-    def row_covariance(self, other: "Posterior") -> Tensor:
+    def row_covariance(self, other: "Posterior") -> Array:
         """Without noise, between each row and the same row of the other, shape (rows,)."""
         if other is self:
             return self.variance + self.melt_variance
         total = self._residual_covariance(other)
         for mine, theirs in self._shared_roots(other):
-            total += torch.linalg.vecdot(mine, theirs)
+            total += np.vecdot(mine, theirs)
         for mine, theirs in _shared(self.effects, other.effects):
             total += mine * theirs
         return total
 
-    def covariance(self, mine: Tensor, other: "Posterior", theirs: Tensor) -> Tensor:
+    def covariance(self, mine: Array, other: "Posterior", theirs: Array) -> Array:
         """Without noise, between my rows ``mine`` (..., n) and the other's ``theirs`` (..., m)."""
 
-        def outer(left: Tensor, right: Tensor) -> Tensor:
+        def outer(left: Array, right: Array) -> Array:
             return left[mine][..., None] * right[theirs][..., None, :]
 
         same_melt = self.melts[mine][..., None] == other.melts[theirs][..., None, :]
-        total = torch.zeros(same_melt.shape, dtype=torch.float32)
+        total = np.zeros(same_melt.shape, np.float32)
         for left, right in self._shared_roots(other):
             total += left[mine] @ right[theirs].mT
         for part, left, counterpart, right in self._shared_residuals(other):
-            total += part.between(mine, counterpart, theirs) * outer(left.float(), right.float())
-        total = total.double()
+            total += part.between(mine, counterpart, theirs) * outer(left, right)
+        total = total.astype(float)
         if same_melt.any():
             for left, right in _shared(self.effects, other.effects):
                 total += same_melt * outer(left, right)
         return total
 
-    def _shared_roots(self, other: "Posterior") -> list[tuple[Tensor, Tensor]]:
+    def _shared_roots(self, other: "Posterior") -> list[tuple[Array, Array]]:
         pairs = _shared(self.roots, other.roots)
         return [(left[:, : right.shape[1]], right[:, : left.shape[1]]) for left, right in pairs]
 
     def _shared_residuals(
         self, other: "Posterior"
-    ) -> list[tuple[ResidualCovariance, Tensor, ResidualCovariance, Tensor]]:
+    ) -> list[tuple[ResidualCovariance, Array, ResidualCovariance, Array]]:
         return [
             (mine, left, theirs, right)
             for mine, left in self.residuals.items()
@@ -126,15 +125,15 @@ class Posterior:
             if mine.basis is theirs.basis
         ]
 
-    def _residual_covariance(self, other: "Posterior") -> Tensor:
+    def _residual_covariance(self, other: "Posterior") -> Array:
         shared = self._shared_residuals(other)
         terms = (left * right * mine.row_by_row(theirs) for mine, left, theirs, right in shared)
-        return sum(terms, torch.zeros_like(self.mean))
+        return sum(terms, np.zeros_like(self.mean))
 
 
-def _added(left: Mapping[Key, Tensor], right: Mapping[Key, Tensor]) -> dict[Key, Tensor]:
+def _added(left: Mapping[Key, Array], right: Mapping[Key, Array]) -> dict[Key, Array]:
     return {**left, **right, **{key: left[key] + right[key] for key in left if key in right}}
 
 
-def _shared(left: Mapping[Key, Tensor], right: Mapping[Key, Tensor]) -> list[tuple[Tensor, Tensor]]:
+def _shared(left: Mapping[Key, Array], right: Mapping[Key, Array]) -> list[tuple[Array, Array]]:
     return [(left[key], right[key]) for key in left if key in right]

@@ -6,10 +6,10 @@ from functools import cached_property, reduce
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.special import erfcx
 
 from lab_data.elements import ELEMENTS
-from planner.models.correction import MOST_PROPAGATED, LabCorrection, tensor
+from planner.models.correction import MOST_PROPAGATED, LabCorrection
+from planner.models.normal import hazard
 from planner.models.posterior import Posterior
 from planner.models.training_data import Observations
 from planner.problem.study import Study
@@ -83,7 +83,7 @@ class Posteriors:
         parts = [q for q in quantities.values() if q.part_of == quantity.part_of]
         shares = {q.name: value_of(q, self._alone(q.name)) for q in parts}
         share = 100 * shares[name] / np.maximum(sum(shares.values()), 1e-9)
-        return replace(posterior, mean=tensor(quantity.scale.forward(share, posterior.rows)))
+        return replace(posterior, mean=quantity.scale.forward(share, posterior.rows))
 
     def with_needs(self, quantity: Quantity) -> Rows:
         """The rows with a column for each need's centre."""
@@ -111,12 +111,12 @@ class Posteriors:
         rows, needs = self._needs(quantity)
         slopes = _slopes(prior, rows, {alias: needs[alias] for alias in aliases})
         terms = [
-            needs[alias].posterior.truncated(MOST_PROPAGATED).times(tensor(slope))
+            needs[alias].posterior.truncated(MOST_PROPAGATED).times(slope)
             for alias, slope in slopes.items()
         ]
         if not terms:
             return rows, None
-        return rows, replace(reduce(Posterior.plus, terms), mean=tensor(np.zeros(rows.count)))
+        return rows, replace(reduce(Posterior.plus, terms), mean=np.zeros(rows.count))
 
     def _needs(self, quantity: Quantity) -> tuple[Rows, dict[str, _Need]]:
         rows, needs = self.rows, {}
@@ -138,12 +138,12 @@ class Posteriors:
 
 def _need(quantity: Quantity, posterior: Posterior, least: Array | None) -> _Need:
     """With ``least``, its values are those of the posterior truncated there, by its moments."""
-    deviation = np.maximum(posterior.row_covariance(posterior).sqrt().numpy(), 1e-9)
+    deviation = np.maximum(np.sqrt(posterior.row_covariance(posterior)), 1e-9)
     if least is None:
         return _Need(posterior, lambda z: value_of(quantity, posterior, z * deviation), deviation)
-    edge = (quantity.scale.forward(least, posterior.rows) - posterior.mean.numpy()) / deviation
+    edge = (quantity.scale.forward(least, posterior.rows) - posterior.mean) / deviation
     edge = np.maximum(edge, -8)
-    centre = np.sqrt(2 / np.pi) / erfcx(edge / np.sqrt(2))
+    centre = hazard(edge)
     spread = np.sqrt(np.clip(1 - centre * (centre - edge), 0, 1))
 
     def value(z: float) -> Array:
@@ -171,5 +171,5 @@ def _slopes(prior: Prior, rows: Rows, needs: Mapping[str, _Need]) -> dict[str, A
 
 def value_of(quantity: Quantity, posterior: Posterior, shift: Array | float = 0.0) -> Array:
     """The mean, shifted on the quantity's scale, in its own unit. For yes or no, the margin."""
-    value = quantity.scale.back(posterior.mean.numpy() + shift, posterior.rows)
+    value = quantity.scale.back(posterior.mean + shift, posterior.rows)
     return value if quantity.yes_no else np.clip(value, *quantity.plausible)

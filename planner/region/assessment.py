@@ -1,7 +1,7 @@
 """Rows judged against the constraints, as read through the calibrated intervals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from planner.calibration.calibrated import Models, Predictions
 from planner.calibration.conformal import normal_width
-from planner.models.correction import tensor
 from planner.models.posterior import Posterior
 from planner.models.propagation import Fitted
 from planner.problem.conditions import Condition
@@ -43,7 +42,7 @@ class Margin:
             scaled = models[name].quantity.scale.forward(condition.threshold(rows), rows)
         # A limit that the scale cannot hold, such as 0 on a logarithmic one, lies below everything.
         scaled = np.nan_to_num(scaled, nan=-1e30, neginf=-1e30, posinf=1e30)
-        centre = condition.sign * (posterior.mean.numpy() - scaled) * (not models[name].blind)
+        centre = condition.sign * (posterior.mean - scaled) * (not models[name].blind)
         edge = normal_width(models.study.coverage) if models.width(name).deviations else np.inf
         return cls(condition, models[name], posterior, centre, models.inflation(name), edge)
 
@@ -56,26 +55,18 @@ class Margin:
     def grade(self) -> Array:
         return (self.z > -self.edge).astype(np.int8) + (self.z > 0) + (self.z > self.edge)
 
-    @property
-    def calibrated(self) -> Posterior:
-        """The margin's own posterior."""
-        scaled = self.posterior.times(self.condition.sign * self.inflation)
-        return replace(scaled, mean=tensor(self.centre))
-
     def correlation(self, other: "Margin") -> Array:
         """Row by row. Two limits on one quantity also share its noise."""
-        sign = self.condition.sign * other.condition.sign
-        if (self.condition.quantity, self.condition.at) == (
-            other.condition.quantity,
-            other.condition.at,
-        ):
+        mine, theirs = self.condition, other.condition
+        sign = mine.sign * theirs.sign
+        if (mine.quantity, mine.at) == (theirs.quantity, theirs.at):
             return np.full(len(self.centre), float(sign))
-        covariance = self.posterior.row_covariance(other.posterior).numpy()
+        covariance = self.posterior.row_covariance(other.posterior)
         return (sign * covariance / (self._spread * other._spread)).clip(-1, 1)
 
     @cached_property
     def _spread(self) -> Array:
-        return np.maximum(self.posterior.spread.numpy(), 1e-12)
+        return np.maximum(self.posterior.spread, 1e-12)
 
 
 class Assessment:

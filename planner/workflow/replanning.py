@@ -1,30 +1,23 @@
 """Plans a cast melt's untested specimens again, once its analysis and first results are in."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from lab_data.errors import Refusal
 from lab_data.notebook import Notebook
 from lab_data.records import Specimen
 from planner.acquisition.batch import Chooser
 from planner.acquisition.context import Context
-from planner.acquisition.programme import Programme
-from planner.acquisition.readings import Readings
 from planner.acquisition.request import Request
 from planner.calibration.calibrated import Models
 from planner.region.assessment import Assessment
 from planner.workflow import plan
 from planner.workflow.advice import advised
+from planner.workflow.outdated import worth_replanning as worth_replanning
 from planner.workflow.plan import Proposal
 from planner.workflow.proposing import Deliver, checked
 from planner.workflow.workspace import Workspace
-
-# When a plan is out of date. All judgements.
-_FALLEN, _LEAST_FALL = 0.6, 0.15  # A chance is this share of what it was, and lower by this much.
-_SHORT_FOR_SPECIMEN, _SHORT_FOR_MELT = 1.5, 1.01  # Advice is this multiple of what is planned.
 
 
 def replan(
@@ -53,38 +46,6 @@ def replan(
         if deliver:
             deliver(proposal)
     return proposal
-
-
-def worth_replanning(models: Models, melts: Iterable[str]) -> list[str]:
-    """A note for each of these cast melts whose pending specimens no longer suit it."""
-    notes = []
-    for melt in melts:
-        waiting = [specimen for specimen in models.specimens("pending") if specimen.melt == melt]
-        if waiting and (reason := next(_outdated(models, waiting), None)):
-            notes.append(f"{reason}. `planner next {melt}` plans its untested specimens again.")
-    return notes
-
-
-def _outdated(models: Models, waiting: Sequence[Specimen]) -> Iterator[str]:
-    programme, rows = Programme(models), models.rows_of(waiting)
-    judged = Assessment(models, programme.applied(models.at(rows)))
-    now = judged.predictions.rows
-    for condition, read, fails in Readings(models).broken(now):
-        for row in np.flatnonzero(fails).tolist():
-            yield (
-                f"{waiting[row].name} is planned at {now[str(condition.limit)][row]:g}, "
-                f"but {condition.quantity} was measured as {read[row]:g}"
-            )
-    for row, specimen in enumerate(waiting):
-        chance, before = judged.p_accept[row], float(specimen.advice.get("p_accept") or 0)
-        if not judged.grade[row] or chance < min(_FALLEN * before, before - _LEAST_FALL):
-            cause = min(judged.margins, key=lambda margin: margin.z[row]).condition.constraint
-            yield f"{specimen.name} is now {chance:.0%} likely to pass, not {before:.0%} ({cause})"
-    for name in programme.inputs:
-        factor = _SHORT_FOR_MELT if name in programme.of_melt else _SHORT_FOR_SPECIMEN
-        for specimen, wanted in zip(waiting, now[name], strict=True):
-            if wanted > factor * (planned := specimen.process.get(name, np.inf)):
-                yield f"{specimen.name} now needs {name} {wanted:g}, not {planned:g}"
 
 
 def _untested(models: Models, name: str) -> list[Specimen]:

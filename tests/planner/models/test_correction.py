@@ -62,7 +62,7 @@ def test_the_posterior_is_that_of_an_exact_gp(stated_sizes):
     noise = gpytorch.likelihoods.FixedNoiseGaussianLikelihood(torch.full((6,), 0.09).double())
     exact = Exact(torch.tensor(rows.matrix(["C", "melt"])), torch.tensor(targets).double(), noise)
     expected = exact.eval()(torch.tensor(asked.matrix(["C", "melt"])))
-    every = torch.arange(5)
+    every = np.arange(5)
     np.testing.assert_allclose(posterior.mean, expected.mean, atol=1e-3)
     covariance = posterior.covariance(every, posterior, every)
     np.testing.assert_allclose(covariance, expected.covariance_matrix, atol=1e-3)
@@ -76,8 +76,8 @@ def test_one_bound_gives_the_moments_of_a_truncated_normal(stated_sizes, bound, 
     ends = (bound / 2, np.inf) if side > 0 else (-np.inf, bound / 2)
     expected = stats.truncnorm(*ends, scale=2)
     posterior = model.posterior(rows)
-    assert float(posterior.mean) == pytest.approx(expected.mean(), abs=0.01)
-    assert float(posterior.variance) == pytest.approx(expected.var(), abs=0.01)
+    assert posterior.mean[0] == pytest.approx(expected.mean(), abs=0.01)
+    assert posterior.variance[0] == pytest.approx(expected.var(), abs=0.01)
 
 
 def test_an_outlier_has_no_pull_and_widens_only_nearby():
@@ -87,7 +87,7 @@ def test_an_outlier_has_no_pull_and_widens_only_nearby():
     clean = correction(prior, rows, targets).posterior(rows)
     targets[4] -= 270
     slipped = correction(prior, rows, targets).posterior(rows)
-    assert np.delete((slipped.mean - clean.mean).abs().numpy(), 4).max() < 1
+    assert np.delete(np.abs(slipped.mean - clean.mean), 4).max() < 1
     assert slipped.spread[4] > 5 * clean.spread[4]
     assert slipped.spread[[0, -1]].max() < 1.2 * clean.spread.max()
 
@@ -101,7 +101,7 @@ def test_a_surprise_that_melts_agree_on_is_learned():
 def test_a_stated_uncertainty_adds_to_the_noise(stated_sizes):
     rows = Rows.of(C=0.4, melt=0)
     model = correction(Prior(flat, lab=4, noise=3), rows, [10], uncertainty=4.0)
-    assert float(model.posterior(rows).mean) == pytest.approx(10 * 16 / (16 + 9 + 16), rel=1e-4)
+    assert model.posterior(rows).mean[0] == pytest.approx(10 * 16 / (16 + 9 + 16), rel=1e-4)
 
 
 @pytest.mark.parametrize("surprise", [3.4, 4, 6, 20, -3.4, -5])
@@ -110,9 +110,9 @@ def test_a_lone_surprise_only_widens(surprise):
     rows, asked = Rows.of(C=0.4, melt=0), Rows.of(C=[0.4, 0.4, 0.5, 1], melt=[0, -1, -2, -3])
     spread = prior.spread(rows)[0]
     after = correction(prior, rows, [surprise * spread]).posterior(asked)
-    assert after.mean[1:].abs().max() < 1e-6
+    assert abs(after.mean[1:]).max() < 1e-6
     assert 0.1 < after.mean[0] / (surprise * spread) <= 0.5 + 1e-6
-    assert (after.mean.abs() + 1.645 * spread <= 1.646 * after.spread).all()
+    assert (abs(after.mean) + 1.645 * spread <= 1.646 * after.spread).all()
     assert after.spread.min() >= spread - 1e-3 and after.spread[:2].min() > 2 * spread
 
 
@@ -121,7 +121,7 @@ def test_a_wild_reading_does_not_take_those_that_agree_with_it(agreeing):
     prior = Prior(flat, residual=11, lengthscales={"C": 0.5}, lab=16, noise=9)
     rows = Rows.of(C=0.4, melt=[0] * (len(agreeing) + 1))
     posterior = correction(prior, rows, [*agreeing, -150]).posterior(rows.having({"melt": -1}))
-    assert float(posterior.mean[0]) == pytest.approx(52, abs=4)
+    assert posterior.mean[0] == pytest.approx(52, abs=4)
 
 
 def test_derived_readings_share_the_error_of_their_rule():
@@ -130,8 +130,8 @@ def test_derived_readings_share_the_error_of_their_rule():
         correction(prior, rows, [20] * 100, uncertainty=10.0, teacher=teacher).posterior(rows)
         for teacher in (0, 1)
     )
-    assert float(measured.mean[0]) == pytest.approx(20, abs=0.3)
-    assert float(derived.mean[0]) == pytest.approx(20 * 100 / 150, abs=0.3)
+    assert measured.mean[0] == pytest.approx(20, abs=0.3)
+    assert derived.mean[0] == pytest.approx(20 * 100 / 150, abs=0.3)
 
 
 def test_bounds_that_agree_on_a_surprise_are_learned():
@@ -155,7 +155,7 @@ def test_a_need_with_many_weights_propagates_few_but_all_of_its_variance():
     none, asked = rows.take(slice(0)), Rows.of(C=random.random(9), Mn=0.5, melt=-1)
 
     def doubled(at):
-        return need.posterior(at).truncated(64).times(torch.full((at.count,), 2.0))
+        return need.posterior(at).truncated(64).times(np.full(at.count, 2.0))
 
     built_on = LabCorrection(Structure("R", Prior(flat)), observations(none, []), doubled(none))
     assert built_on.weights < need.weights / 2

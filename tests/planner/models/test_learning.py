@@ -84,7 +84,7 @@ def test_held_out_errors_are_those_of_a_lab_without_the_fold(campaign, results_s
         first = Rows.of(**models.contents.melts["A0"].composition, T_iso=380)
         posterior = without.at(first).posterior("t90")
     error = np.log10(float(lines[0].split(",")[-2])) - posterior.mean
-    assert errors[0] == pytest.approx(float(error / posterior.spread), abs=0.01)
+    assert errors[0] == pytest.approx(error[0] / posterior.spread[0], abs=0.01)
 
 
 def test_an_interval_says_what_it_rests_on(campaign):

@@ -33,12 +33,12 @@ def test_p_accept_is_the_share_of_joint_draws_that_pass(models):
     judged = Assessment(
         models, Rows.of(**ALLOY | {"Mn": 3.0}, T_iso=[280, 300, 320, 340, 360, 380])
     )
-    margins = [margin.calibrated for margin in judged.margins]
-    covariance = np.array([[a.row_covariance(b).numpy() for a in margins] for b in margins])
+    margins = [m.posterior.times(m.condition.sign * m.inflation) for m in judged.margins]
+    covariance = np.array([[a.row_covariance(b) for a in margins] for b in margins])
     noise = np.diag([margin.noise_variance for margin in margins])
     random = np.random.default_rng(0)
     for row, chance in enumerate(judged.p_accept):
-        mean = [float(margin.mean[row]) for margin in margins]
+        mean = [margin.centre[row] for margin in judged.margins]
         draws = random.multivariate_normal(mean, covariance[..., row] + noise, 40_000, "ignore")
         assert chance == pytest.approx((draws > 0).all(axis=1).mean(), abs=0.015)
     independent = stats.norm.cdf([margin.z for margin in judged.margins]).prod(axis=0)
