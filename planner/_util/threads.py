@@ -20,9 +20,13 @@ Result = TypeVar("Result")
 
 @cache
 def _pools() -> Any:
+    import numpy as np
     import scipy.linalg  # noqa: F401  (It brings a pool of its own, beside numpy's.)
     import threadpoolctl
 
+    # Once glibc has freed a block this large, it stops handing smaller ones back to the system.
+    # Fetching their pages again for every array would take a quarter of the time.
+    np.empty(30_000_000, np.int8)
     return threadpoolctl.ThreadpoolController()
 
 

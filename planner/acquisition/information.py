@@ -32,7 +32,7 @@ class Information:
         model = self._models[name]
         is_learned = (model.observations.rows[MELT] >= self._models.data.reference_melts).any()
         if name in self._expected or is_learned:
-            return [] if model.quantity.prior and model.quantity.prior.exact else [name]
+            return [] if model.quantity.exact else [name]
         needs = (model.quantity.needs[alias].quantity for alias in model.active_needs)
         return list(dict.fromkeys(n for need in needs for n in self.tested_through(need)))
 

@@ -88,6 +88,6 @@ def broken_rules(judged: Assessment) -> Array:
 
 
 def _joined(parts: list[CandidatePool]) -> CandidatePool:
-    rows = Rows((name, np.concatenate([p.rows[name] for p in parts])) for name in parts[0].rows)
+    rows = Rows.joined([part.rows for part in parts])
     columns = zip(*((p.z, p.log_chance, p.broken, p.possible) for p in parts), strict=True)
     return CandidatePool(rows, *(np.concatenate(column, axis=-1) for column in columns))

@@ -145,6 +145,7 @@ def _chances(margin: Posterior, width: float, centre: Array) -> Interval:
     half = width * np.sqrt(margin.variance)
     scatter = np.sqrt(margin.melt_variance + margin.noise_variance)
     low, high = (_chance(margin.mean + side * half, scatter) for side in (-1, 1))
+    # Near 0 or 1, a chance's mean lies beyond its quantiles.
     return Interval(centre, np.minimum(low, centre), np.maximum(high, centre))
 
 

@@ -134,29 +134,28 @@ class FittedModels:
 
     def observe(self, data: TrainingData, quantity: Quantity) -> Observations:
         """What the notebook or a table proves of the quantity, in its own unit."""
-        rows = self.with_needs(data, quantity)
-        seen = data.observations(self.study, quantity, rows)
-        if any(need.above for need in quantity.needs.values()):
-            # Where the quantity is not expected to exist, a bound shows no more than that.
-            seen = seen.take((seen.censoring == 0) | self.at(seen.rows).exists(quantity))
-        is_exact = bool(quantity.prior and quantity.prior.exact)
-        return seen.take(np.isfinite(seen.on_scale(quantity).values) & (not is_exact))
+        seen = data.observations(self.study, quantity, self.with_needs(data, quantity))
+        # Where the quantity is not expected to exist, a bound shows no more than that.
+        telling = (seen.censoring == 0) | self._at_rows_of(data).exists(quantity)[seen.lines]
+        usable = telling & np.isfinite(seen.on_scale(quantity).values)
+        return seen.take(usable & (not quantity.exact))
 
     def with_needs(self, data: TrainingData, quantity: Quantity) -> Rows:
+        return self._at_rows_of(data).with_needs(quantity).having({MELT: data.rows[MELT]})
+
+    def _at_rows_of(self, data: TrainingData) -> Posteriors:
         if data is self.data:
-            return self._at_results.with_needs(quantity)
-        foreign = data.rows.having({MELT: -1 - data.rows[MELT]})  # A table's melts are not ours.
-        return self.at(foreign).with_needs(quantity).having({MELT: data.rows[MELT]})
+            return self._at_results
+        return self.at(data.rows.having({MELT: -1 - data.rows[MELT]}))  # Not our melts.
 
     def _fit(self, quantity: Quantity) -> Fitted:
         seen = self.observe(self.data, quantity)
         scaled = seen.on_scale(quantity)
         structure, active = self._structure(quantity, scaled)
         prior = structure.prior
-        propagated = self.at(seen.rows).propagated(quantity, prior, active)[1] if active else None
-        correction = LabCorrection(
-            structure, scaled, propagated, self._unanalysed(prior, seen.rows)
-        )
+        propagated = self._at_results.propagated(quantity, prior, active)
+        at_seen = propagated and propagated.take(seen.lines)
+        correction = LabCorrection(structure, scaled, at_seen, self._unanalysed(prior, seen.rows))
         blind = not (len(seen.values) or prior.scores is None or prior.scores.alloys)
         blind |= prior.exact and any(self[quantity.needs[alias].quantity].blind for alias in active)
         return Fitted(quantity, correction, seen, active, blind)

@@ -51,15 +51,15 @@ class InducingBasis:
     def through(cls, training: Array) -> "InducingBasis":
         """Picks inducing points by pivoted Cholesky: always the one that is least well spanned."""
         # Sorted, so that the order in which results arrived does not matter.
-        points = np.unique(training, axis=0)
+        points = training[np.lexsort(training.T[::-1])]
         factor = np.zeros((min(len(points), _MOST_INDUCING), len(points)), np.float32)
-        unspanned = np.ones(len(points), np.float32)
+        unspanned, columns = np.ones(len(points), np.float32), points.T.copy()
         chosen: list[int] = []
-        while len(chosen) < len(factor) and unspanned.max() > _TOLERANCE:
+        while (done := len(chosen)) < len(factor) and unspanned.max() > _TOLERANCE:
             row = int(unspanned.argmax())
-            column = np.exp(-0.5 * np.square(points - points[row]).sum(axis=1))
-            factor[len(chosen)] = (column - factor[:, row] @ factor) / np.sqrt(unspanned[row])
-            unspanned -= factor[len(chosen)] ** 2
+            kernel = np.exp(-0.5 * np.square(columns - columns[:, row, None]).sum(axis=0))
+            factor[done] = (kernel - factor[:done, row] @ factor[:done]) / np.sqrt(unspanned[row])
+            unspanned -= factor[done] ** 2
             chosen.append(row)
         whitening = np.linalg.inv(np.triu(factor[: len(chosen), chosen]))
         return cls(points[chosen], whitening)
@@ -80,6 +80,9 @@ class ResidualCovariance:
     @cached_property
     def variance(self) -> Array:
         return np.maximum(1 - np.vecdot(self.features, self.features), 0)
+
+    def take(self, index: Array) -> "ResidualCovariance":
+        return ResidualCovariance(self.basis, self.points[index], self.features[index])
 
     def row_by_row(self, other: "ResidualCovariance") -> Array:
         if other is self:

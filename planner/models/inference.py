@@ -17,6 +17,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.sparse import csr_array
 
 from planner.models.normal import hazard
 from planner.spec.rows import Array
@@ -34,6 +35,7 @@ _TRUSTING_ROUNDS = 3  # Bounds need these to enter each other's cavities.
 _UNUSUAL, _DOUBTFUL, _OUTLIER = 2.0, 2.7, 3.3
 
 # Judgements, not tuned.
+_FEW = 0.005  # A share of the rows too small to sway the variances.
 _PRIOR_WEIGHT = 5.0  # The prior's variances count as this many observations of each.
 _LEAST_SHARE = 0.15  # Of a prior variance. Identical replicates must not bring certainty.
 
@@ -61,6 +63,12 @@ class Problem:
         """The first row of each melt."""
         return np.flatnonzero(np.diff(self.melts, prepend=-1))
 
+    def by_melt(self, weights: Array) -> csr_array:
+        """Times a matrix with a line for each row, it gives each melt's weighted sum of those."""
+        rows = len(weights)
+        ends = np.append(self.firsts, rows)
+        return csr_array((weights, np.arange(rows), ends), shape=(len(self.firsts), rows))
+
 
 @dataclass(frozen=True)
 class WeightPosterior:
@@ -75,6 +83,8 @@ class WeightPosterior:
     mean: Array
     variance: Array
     """With ``mean``, the distribution of each row without its noise."""
+    effect_variance: Array
+    """Of each melt's effect, whatever ``w`` is."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,8 @@ class Fit:
     """Each pseudo-observation times its precision."""
     trust: Array
     """From 1 for a row with its full pull to 0 for an outlier."""
+    lost: Array
+    """All the trust that each row has lost so far, whether or not it has won it back."""
     doubt: Array
     """From 0 for an ordinary row to 1 for one that may well be a fluke."""
     misses: Array
@@ -98,36 +110,46 @@ class Fit:
     @cached_property
     def posterior(self) -> WeightPosterior:
         problem = self.problem
-        features, melts = problem.features, problem.melts
-
-        def per_melt(values: Array) -> Array:
-            return np.add.reduceat(values, problem.firsts) if len(values) else values
-
+        features, melts, weighted = (
+            problem.features,
+            problem.melts,
+            problem.by_melt(self.precisions),
+        )
         shared = self.melt_variance + problem.unspanned
-        spare = shared / (1 + shared * per_melt(self.precisions))
-        totals = per_melt(self.precisions[:, None] * features)
-        pull, offset = spare[:, None] * totals, spare * per_melt(self.shifts)
+        kept = 1 / (1 + shared * np.bincount(melts, self.precisions))
+        spare = shared * kept
+        pull, offset = (
+            spare[:, None] * (weighted @ features),
+            spare * np.bincount(melts, self.shifts),
+        )
 
+        # Quasi-demeaning, as in a random-effects regression, makes a melt's rows independent.
+        white = features - (pull / (1 + np.sqrt(kept))[:, None])[melts]
+        white *= np.sqrt(self.precisions)[:, None]
         prior = np.ones(features.shape[1])
         for block, size in zip(problem.tunable, self.block_variances, strict=True):
             prior[block] = 1 / size
-        precision = _gram(features, self.precisions) - _gram(totals, spare) + np.diag(prior)
-        root = np.linalg.cholesky(precision).T
+        root = np.linalg.cholesky(white.T @ white + np.diag(prior)).T
         root = lapack.dtrtri(root)[0] if len(root) else root
-        centred = features - pull[melts]
-        weights = root @ (self.shifts @ centred @ root)
-        mean = centred @ weights + offset[melts]
-        variance = _squares(centred, root) + spare[melts]
-        return WeightPosterior(weights, root, pull, offset, spare, mean, variance)
+
+        weights = root @ ((self.shifts - self.precisions * offset[melts]) @ features @ root)
+        mean = features @ weights + (offset - pull @ weights)[melts]
+        kind = np.float32 if len(features) > _MANY_ROWS else float
+        loadings = features.astype(kind) @ root.astype(kind)
+        of_melts = spare.astype(kind)[:, None] * (weighted.astype(kind) @ loadings)
+        loadings -= of_melts[melts]
+        variances = (
+            np.vecdot(each, each) + s for each, s in ((loadings, spare[melts]), (of_melts, spare))
+        )
+        return WeightPosterior(weights, root, pull, offset, spare, mean, *variances)
 
 
 def condition(problem: Problem) -> Fit:
     precisions = (problem.censoring == 0) / (problem.noise_variance + problem.stated_variance)
     variances = ((1.0,) * len(problem.tunable), problem.melt_variance, problem.noise_variance)
-    trust = np.ones(len(precisions))
-    fit = Fit(
-        problem, precisions, precisions * problem.targets, trust, 0 * trust, 0 * trust, *variances
-    )
+    ones, zeros = np.ones_like(precisions), np.zeros_like(precisions)
+    shifts = precisions * problem.targets
+    fit = Fit(problem, precisions, shifts, ones, zeros, zeros, zeros, *variances)
     trusting = _TRUSTING_ROUNDS if problem.censoring.any() else 0
     for done in range(_MOST_ROUNDS if len(precisions) else 0):
         previous, fit = fit, _improved(fit, is_robust=done >= trusting)
@@ -136,18 +158,6 @@ def condition(problem: Problem) -> Fit:
         if done > trusting and max(math.sqrt(step / fit.noise_variance), drift) < _SETTLED:
             break
     return fit
-
-
-def _gram(matrix: Array, weights: Array) -> Array:
-    scaled = np.sqrt(weights)[:, None] * matrix
-    return scaled.T @ scaled
-
-
-def _squares(features: Array, root: Array) -> Array:
-    if len(features) > _MANY_ROWS:
-        features, root = features.astype(np.float32), root.astype(np.float32)
-    loadings = features @ root
-    return np.einsum("ij,ij->i", loadings, loadings)
 
 
 def _improved(fit: Fit, is_robust: bool) -> Fit:
@@ -159,12 +169,18 @@ def _improved(fit: Fit, is_robust: bool) -> Fit:
 
     misses = np.where(problem.censoring * (problem.targets - mean) < 0, 0, problem.targets - mean)
     z = is_robust * np.abs(misses) / np.sqrt(variance + noise)
-    trust = np.interp(z, [_DOUBTFUL, _OUTLIER], [1, 0])
+    # Two rows that contradict each other would drop out and come back together for ever.
+    trust = np.minimum(np.interp(z, [_DOUBTFUL, _OUTLIER], [1, 0]), np.maximum(2 - fit.lost, 0))
     # An outlier spoils the cavities of its melt's other rows, so they are dropped one at a time.
     falling = np.where(trust < fit.trust - _SETTLED, z, 0)
     worst = np.maximum.reduceat(falling, problem.firsts)[problem.melts]
     trust = np.where((falling > 0) & (falling < worst), fit.trust, trust)
-    slope, curvature = _log_evidence_derivatives(problem, mean, variance + noise)
+
+    improved = fit
+    if is_robust and np.mean(trust < fit.trust - 0.5) < _FEW:
+        improved = _with_variances(fit, exact * trust * (fit.noise_variance / noise) ** 2, freedom)
+    total = variance + improved.noise_variance + problem.stated_variance
+    slope, curvature = _log_evidence_derivatives(problem, mean, total)
     # The Gaussians that move each cavity's mean and variance as its row does, times its trust.
     remaining = 1 - variance * trust * curvature
     precisions, shifts = (
@@ -172,19 +188,15 @@ def _improved(fit: Fit, is_robust: bool) -> Fit:
     )
 
     # A row that only starts to be doubted drops at once: its pull would make it look right.
-    step = np.where(trust < fit.trust, 1.0, _DAMPING)
-    improved = replace(
-        fit,
+    step = np.where((trust < fit.trust) | (exact & (trust == fit.trust)), 1.0, _DAMPING)
+    return replace(
+        improved,
         precisions=fit.precisions + step * (precisions - fit.precisions),
         shifts=fit.shifts + step * (shifts - fit.shifts),
         trust=trust,
-        doubt=np.interp(z, [_UNUSUAL, _DOUBTFUL], [0, 1]),
+        lost=fit.lost + np.maximum(fit.trust - trust, 0),
+        doubt=np.maximum(np.interp(z, [_UNUSUAL, _DOUBTFUL], [0, 1]), 1 - trust),
         misses=misses,
-    )
-    if not is_robust or (trust < fit.trust - 0.5).any():
-        return improved
-    return _with_variances(
-        improved, fit, exact * trust * (fit.noise_variance / noise) ** 2, freedom
     )
 
 
@@ -197,8 +209,8 @@ def _log_evidence_derivatives(problem: Problem, mean: Array, total: Array) -> tu
     return slope, np.where(side == 0, 1, np.clip(push * (z + push), 0, 1)) / total
 
 
-def _with_variances(improved: Fit, fit: Fit, shares: Array, freedom: Array) -> Fit:
-    """Re-estimated from ``fit``. ``shares`` is how much each row says of the common noise."""
+def _with_variances(fit: Fit, shares: Array, freedom: Array) -> Fit:
+    """Re-estimated. ``shares`` is how much each row says of the common noise."""
     problem, posterior = fit.problem, fit.posterior
 
     def blend(stated: float, squares: Array, count: Array) -> float:
@@ -217,10 +229,10 @@ def _with_variances(improved: Fit, fit: Fit, shares: Array, freedom: Array) -> F
         shared = fit.melt_variance + problem.unspanned
         own = fit.melt_variance / shared
         effects = posterior.offset - posterior.pull @ posterior.weights
-        left = _squares(posterior.pull, posterior.root) + posterior.spare
-        melt = blend(problem.melt_variance, (own * effects) ** 2, own * (1 - left / shared))
+        revealed = 1 - posterior.effect_variance / shared
+        melt = blend(problem.melt_variance, (own * effects) ** 2, own * revealed)
 
     residuals = problem.targets - posterior.mean
     counts = shares * freedom * (1 + problem.stated_variance / fit.noise_variance)
     noise = blend(problem.noise_variance, shares * residuals**2, counts)
-    return replace(improved, block_variances=blocks, melt_variance=melt, noise_variance=noise)
+    return replace(fit, block_variances=blocks, melt_variance=melt, noise_variance=noise)

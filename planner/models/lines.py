@@ -4,20 +4,26 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from lab_data.records import Contents, Measurement, Value
+from planner.spec.rows import Array, Rows
 
 MELT = "melt"
 """The column that says which melt a row is cut from. Negative numbers are melts not yet cast."""
 LAB = "lab"
 """The column that says whose result a row is. This lab is 0, as are rows without the column."""
 
+UNMEASURED = (-np.inf, np.inf, 0.0)
+
 
 @dataclass(frozen=True)
-class Line:
-    inputs: dict[str, float]
-    results: dict[str, Value]
-    ids: list[int]
-    """Of the measurements that were made on it."""
+class Lines:
+    rows: Rows
+    results: Mapping[str, Array]
+    """For each quantity, the low end, high end and uncertainty of each line: shape (3, lines)."""
+    places: Mapping[int, int]
+    """The line of each measurement, by its id."""
 
 
 def lines_of(
@@ -25,28 +31,58 @@ def lines_of(
     numbers: Mapping[str, int],
     labs: Mapping[str, int],
     stand_ins: Mapping[str, float],
-) -> list[Line]:
+) -> Lines:
     """The melts' own readings first. Each line also has its melt's median reading of the others."""
-    readings: dict[tuple[str, str, str], dict[str, list[Measurement]]] = defaultdict(dict)
+    by_quantity: dict[str, list[Measurement]] = defaultdict(list)
     for m in contents.measurements:
         if m.melt in numbers:
-            readings[m.specimen or "", m.melt, m.lab].setdefault(m.quantity, []).append(m)
+            by_quantity[m.quantity].append(m)
+    keys = {name: _keys(measurements) for name, measurements in by_quantity.items()}
+    ordered = sorted({key for each in keys.values() for key in each})
+    line = {key: index for index, key in enumerate(ordered)}
+    owners: dict[tuple[str, str], int] = {}
+    owner = np.array([owners.setdefault(key[1:3], len(owners)) for key in ordered], dtype=int)
+
+    results, places = {}, {}
+    for name, measurements in by_quantity.items():
+        of_melts = defaultdict(list)
+        for m in measurements:
+            if not m.specimen:
+                of_melts[owners[m.melt, m.lab]].append(m.value)
+        medians = np.tile(UNMEASURED, (len(owners), 1))
+        for index, values in of_melts.items():
+            medians[index] = _ends(median(values))
+        table, own = medians[owner], [line[key] for key in keys[name]]
+        table[own] = [_ends(m.value) for m in measurements]
+        results[name] = table.T.copy()
+        places.update(zip((m.id for m in measurements), own, strict=True))
+
     process = {(s.melt, s.name): s.process for s in contents.specimens}
-    medians: dict[tuple[str, str], dict[str, Value]] = defaultdict(dict)
-    lines = []
-    for (specimen, melt, lab), found in sorted(readings.items(), key=lambda item: bool(item[0][0])):
-        inputs = {**stand_ins, **contents.melts[melt].composition}
-        inputs |= {**process.get((melt, specimen), {}), MELT: numbers[melt], LAB: labs[lab]}
-        if not specimen:
-            medians[melt, lab] = {name: _median(each) for name, each in found.items()}
-        for repeat in range(max(map(len, found.values()))):
-            here = [ms[repeat] for ms in found.values() if repeat < len(ms)]
-            results = medians[melt, lab] | {m.quantity: m.value for m in here}
-            lines.append(Line(inputs, results, [m.id for m in here]))
-    return lines
+    of_melt = [
+        {**stand_ins, **contents.melts[melt].composition, MELT: numbers[melt], LAB: labs[lab]}
+        for melt, lab in owners
+    ]
+    of_specimen = Rows.from_records([process.get((melt, name), {}) for name, melt, *_ in ordered])
+    return Lines(Rows.from_records(of_melt).take(owner).having(of_specimen), results, places)
 
 
-def _median(readings: Sequence[Measurement]) -> Value:
+def median(readings: Sequence[Value]) -> Value:
     """One of the readings, and a value rather than a bound."""
-    values = [m.value for m in readings if m.value.relation == "="] or [m.value for m in readings]
+    values = [value for value in readings if value.relation == "="] or readings
     return sorted(values, key=lambda value: value.number)[len(values) // 2]
+
+
+def _keys(measurements: Sequence[Measurement]) -> list[tuple[str, str, str, int]]:
+    """The specimen, melt and lab of each, and how many like it came before."""
+    keys, earlier = [], defaultdict[tuple[str, str, str], int](int)
+    for m in measurements:
+        piece = m.specimen or "", m.melt, m.lab
+        keys.append((*piece, earlier[piece]))
+        earlier[piece] += 1
+    return keys
+
+
+def _ends(value: Value) -> tuple[float, float, float]:
+    low = -np.inf if value.relation == "<" else value.number
+    high = np.inf if value.relation == ">" else value.number
+    return low, high, value.uncertainty or 0.0

@@ -50,6 +50,17 @@ class Posterior:
         """Standard deviation of a new measurement."""
         return np.sqrt(self.variance + self.melt_variance + self.noise_variance)
 
+    def take(self, index: Array) -> "Posterior":
+        return Posterior(
+            self.rows.take(index),
+            self.melts[index],
+            self.mean[index],
+            {source: root[index] for source, root in self.roots.items()},
+            {part.take(index): size[index] for part, size in self.residuals.items()},
+            {source: size[index] for source, size in self.effects.items()},
+            self.noise_variance,
+        )
+
     def times(self, factor: Array | float) -> "Posterior":
         """Scaled about its mean, row by row. The noise is scaled only by a plain number."""
         each, single = np.atleast_1d(factor), np.array(factor, np.float32).reshape(-1, 1)

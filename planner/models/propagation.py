@@ -59,6 +59,7 @@ class Posteriors:
         self.models = models
         self.rows = rows
         self._own: dict[str, Posterior] = {}
+        self._needed: dict[str, tuple[Rows, dict[str, _Need]]] = {}
 
     def at(self, inputs: Mapping[str, Array | float]) -> Self:
         """The same rows with some inputs set otherwise."""
@@ -106,19 +107,21 @@ class Posteriors:
 
     def propagated(
         self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...]
-    ) -> tuple[Rows, Posterior | None]:
-        """The rows with their needs, and the uncertainty that ``aliases`` bring, about 0."""
+    ) -> Posterior | None:
+        """The uncertainty that the needs ``aliases`` bring, about 0."""
+        if not aliases:
+            return None
         rows, needs = self._needs(quantity)
         slopes = _slopes(prior, rows, {alias: needs[alias] for alias in aliases})
-        terms = [
+        terms = (
             needs[alias].posterior.truncated(MOST_PROPAGATED).times(slope)
             for alias, slope in slopes.items()
-        ]
-        if not terms:
-            return rows, None
-        return rows, replace(reduce(Posterior.plus, terms), mean=np.zeros(rows.count))
+        )
+        return replace(reduce(Posterior.plus, terms), mean=np.zeros(rows.count))
 
     def _needs(self, quantity: Quantity) -> tuple[Rows, dict[str, _Need]]:
+        if quantity.name in self._needed:
+            return self._needed[quantity.name]
         rows, needs = self.rows, {}
         for alias, need in quantity.needs.items():
             inputs = {name: at(rows) if callable(at) else at for name, at in need.at.items()}
@@ -126,13 +129,14 @@ class Posteriors:
             least = rows[need.above] if need.above else None
             needs[alias] = _need(self.models.study.quantities[need.quantity], posterior, least)
             rows = rows.having({alias: needs[alias].value(0.0)})
-        return rows, needs
+        return self._needed.setdefault(quantity.name, (rows, needs))
 
     def _alone(self, name: str) -> Posterior:
         if name not in self._own:
             model = self.models[name]
-            known = self.propagated(model.quantity, model.correction.prior, model.active_needs)
-            self._own[name] = model.correction.posterior(*known)
+            quantity, correction = model.quantity, model.correction
+            propagated = self.propagated(quantity, correction.prior, model.active_needs)
+            self._own[name] = correction.posterior(self.with_needs(quantity), propagated)
         return self._own[name]
 
 

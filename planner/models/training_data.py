@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lab_data.records import Contents, Measurement
+from lab_data.records import Contents
 from planner.models import additions
-from planner.models.lines import LAB, MELT, lines_of
+from planner.models.lines import LAB, MELT, UNMEASURED, lines_of
 from planner.problem.study import Study
 from planner.spec.quantity import Evidence, Quantity, Results
 from planner.spec.rows import Array, Rows
@@ -16,7 +16,6 @@ from planner.spec.space import Space
 
 Settings = Mapping[str, float]
 
-_UNKNOWN = (-np.inf, np.inf)
 _REFERENCE_LAB = 1
 
 
@@ -32,9 +31,11 @@ class Observations:
     """One standard deviation of each reading, or 0 if none is stated."""
     teacher: Array
     """0 for the quantity's own column, else the number of the rule that derived the reading."""
+    lines: Array
+    """The row of the training data that each comes from."""
 
     def take(self, index: Array) -> "Observations":
-        arrays = (self.values, self.censoring, self.uncertainty, self.teacher)
+        arrays = (self.values, self.censoring, self.uncertainty, self.teacher, self.lines)
         return Observations(self.rows.take(index), *(array[index] for array in arrays))
 
     def on_scale(self, quantity: Quantity) -> "Observations":
@@ -80,20 +81,19 @@ class TrainingData:
         labs = {"": 0} | {name: index for index, name in enumerate(others, _REFERENCE_LAB + 1)}
         numbers, guesses = number_melts(own, reference), additions.unanalysed(space, analyses)
         stand_ins = {name: centre for name, (centre, _) in guesses.items()}
-        own_lines = lines_of(own, numbers, labs, stand_ins)
-        lines = own_lines + lines_of(reference, published, defaultdict(lambda: _REFERENCE_LAB), {})
+        parts = (
+            lines_of(own, numbers, labs, stand_ins),
+            lines_of(reference, published, defaultdict(lambda: _REFERENCE_LAB), {}),
+        )
 
-        rows = Rows.from_records([line.inputs for line in lines])
-        rows = rows or Rows({MELT: np.zeros(0), LAB: np.zeros(0)})
+        rows = Rows.joined([part.rows for part in parts]) or Rows.of(melt=[], lab=[])
         unset = {name: rows.gaps(name) for name in space.middle}
         assumed = {n: rows.gaps(n) for n, v in space.variables.items() if v.default is not None}
-        low, high = unmeasured(len(lines))
-        uncertainty: dict[str, Array] = defaultdict(np.zeros(len(lines)).copy)
-        for index, line in enumerate(lines):
-            for name, value in line.results.items():
-                low[name][index] = -np.inf if value.relation == "<" else value.number
-                high[name][index] = np.inf if value.relation == ">" else value.number
-                uncertainty[name][index] = value.uncertainty or 0.0
+        low, high, uncertainty = unmeasured(rows.count)
+        for part, start in zip(parts, (0, parts[0].rows.count), strict=True):
+            span = slice(start, start + part.rows.count)
+            for name, results in part.results.items():
+                low[name][span], high[name][span], uncertainty[name][span] = results
         lacking = {
             name: [numbers[m] for m in measured if name not in own.melts[m].composition]
             for name in guesses
@@ -109,11 +109,8 @@ class TrainingData:
             len(labs) + 1,
             {name: (np.array(melts), guesses[name][1]) for name, melts in lacking.items() if melts},
             stand_ins,
-            {id_: index for index, line in enumerate(own_lines) for id_ in line.ids},
+            parts[0].places,
         )
-
-    def place(self, measurement: Measurement) -> int:
-        return self.places[measurement.id]
 
     def without(self, melts: Array) -> "TrainingData":
         kept = ~np.isin(self.rows[MELT], melts)
@@ -162,7 +159,7 @@ class TrainingData:
         censoring = np.repeat([0, 1, -1], [len(values), len(above), len(below)])
         numbers = np.where(censoring < 0, high[chosen], low[chosen])
         readings = (numbers, censoring, uncertainty[chosen], chosen // max(rows.count, 1))
-        seen = Observations(rows.take(line[chosen]), *readings)
+        seen = Observations(rows.take(line[chosen]), *readings, line[chosen])
         return seen.take(np.argsort(self.rows[MELT][line[chosen]], kind="stable"))
 
     def _proof(
@@ -201,10 +198,9 @@ def number_melts(own: Contents, reference: Contents) -> dict[str, int]:
     return {name: number for number, name in enumerate(own.melts, len(reference.melts))}
 
 
-def unmeasured(count: int) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The ``low`` and ``high`` of rows with no results, for any quantity that is asked for."""
-    low, high = (np.full(count, end) for end in _UNKNOWN)
-    return defaultdict(low.copy), defaultdict(high.copy)
+def unmeasured(count: int) -> list[dict[str, Array]]:
+    """The ``low``, ``high`` and ``uncertainty`` of rows with no results, for any quantity."""
+    return [defaultdict(np.full(count, fill).copy) for fill in UNMEASURED]
 
 
 def _rules_for(study: Study, quantity: Quantity) -> list[Evidence | None]:

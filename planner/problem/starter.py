@@ -27,12 +27,11 @@ def starting_config(
         registry.borrow("quantities", inequality.quantity)
     # What a joining constraint reads becomes a result column too, unless it cannot be measured.
     brought = [
-        quantity.name
+        inequality.quantity
         for constraint in constraints
         if constraint.name in joining
         for inequality in constraint.inequalities
-        if (quantity := registry.find("quantities", inequality.quantity, constraint.name))
-        and not (quantity.prior and quantity.prior.exact)
+        if not registry.find("quantities", inequality.quantity, constraint.name).exact
     ]
     text = resources.files(__package__).joinpath("campaign.toml.jinja").read_text("utf-8")
     return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(

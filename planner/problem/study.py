@@ -141,9 +141,9 @@ class Study:
             process=columns(v for v in variables if v.default is None),
             optional=columns(v for v in variables if v.default is not None)
             + columns(self.space.unplanned.values()),
-            quantities=columns(q for q in shown if not (q.prior and q.prior.exact)),
+            quantities=columns(q for q in shown if not q.exact),
             advice=("p_accept", "unknown", "uncalibrated", "why", *advice),
-            computed=tuple(n for n, q in self.quantities.items() if q.prior and q.prior.exact),
+            computed=tuple(n for n, q in self.quantities.items() if q.exact),
         )
 
     @cached_property
@@ -274,8 +274,7 @@ class Study:
     def is_rule(self, name: str) -> bool:
         """Whether a quantity follows from the inputs with no uncertainty at all."""
         quantity = self.quantities[name]
-        exact = bool(quantity.prior and quantity.prior.exact)
-        return exact and all(self.is_rule(need.quantity) for need in quantity.needs.values())
+        return quantity.exact and all(self.is_rule(n.quantity) for n in quantity.needs.values())
 
     @cached_property
     def judged_at(self) -> dict[str, float]:

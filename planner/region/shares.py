@@ -17,7 +17,7 @@ from planner.spec.space import Space
 
 # Python's overhead calls for many rows at a time; memory, for fewer as the models grow.
 _BLOCK = 12_500
-_CELLS = 8_000_000
+_CELLS = 3_000_000
 _EXTENTS = {"open": TOLERANCES["high"], "accepted": TOLERANCES["low"]}
 
 

@@ -49,8 +49,8 @@ class Domain:
 
     def distance(self, rows: Rows) -> Array:
         """Mahalanobis distance from the data, 1 at its edge."""
-        white = (rows.matrix(self.inputs) - np.asarray(self.centre)) @ np.asarray(self.whitening)
-        return np.sqrt(np.einsum("ij,ij->i", white, white))
+        white = np.asarray(self.whitening).T @ (rows.matrix(self.inputs) - self.centre).T
+        return np.sqrt(np.einsum("ij,ij->j", white, white))
 
     def stretch(self, rows: Rows) -> Array:
         """1 within the data, and growing with the distance beyond it."""

@@ -164,6 +164,11 @@ class Quantity:
     templates: tuple[str, ...] = ()
     """The templates in which it makes sense; all, if none is named."""
 
+    @property
+    def exact(self) -> bool:
+        """Whether it is computed by a rule, and never measured."""
+        return bool(self.prior and self.prior.exact)
+
 
 def columns(things: Iterable[Quantity | Variable]) -> tuple[Column, ...]:
     """How sheets are to read these."""

@@ -29,7 +29,7 @@ class Rows(dict[str, Array]):
     def from_records(cls, records: Sequence[Mapping[str, float]]) -> Self:
         """One row per record. A name that a record lacks is 0 for an element, else NaN."""
         names = dict.fromkeys(name for record in records for name in record)
-        absent = {name: 0.0 if name in ELEMENTS else np.nan for name in names}
+        absent = {name: _absent(name) for name in names}
         return cls(
             (name, np.array([record.get(name, fill) for record in records], dtype=float))
             for name, fill in absent.items()
@@ -40,6 +40,14 @@ class Rows(dict[str, Array]):
         """One row for each point (..., names): the reverse of ``matrix``."""
         flat = np.asarray(points, dtype=float).reshape(-1, len(names))
         return cls(zip(names, flat.T.copy(), strict=True))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> Self:
+        """One part after another. A name that a part lacks is 0 for an element, else NaN."""
+        return cls(
+            (name, np.concatenate([p.get(name, np.full(p.count, _absent(name))) for p in parts]))
+            for name in dict.fromkeys(name for part in parts for name in part)
+        )
 
     @property
     def count(self) -> int:
@@ -74,6 +82,10 @@ class Rows(dict[str, Array]):
         """The named columns side by side, shape (rows, names)."""
         columns = [self[name] for name in names]
         return np.array(columns).T if columns else np.empty((self.count, 0))
+
+
+def _absent(name: str) -> float:
+    return 0.0 if name in ELEMENTS else np.nan
 
 
 Formula = Callable[[Rows], Array]

@@ -82,7 +82,7 @@ def _predicted(
     models.fit(names := [n for n in study.quantities if any(m.quantity == n for m in results)])
     for name in names:
         quantity, posterior = study.quantities[name], predictions.posterior(name)
-        own = [(m, data.place(m)) for m in results if m.quantity == name]
+        own = [(m, data.places[m.id]) for m in results if m.quantity == name]
         interval = predictions.interval(name)
         if quantity.yes_no:
             is_known = models.width(name).basis != "unknown"
@@ -96,11 +96,7 @@ def _predicted(
         for measurement, row in own:
             bound = None if as_written[row] else _bound(low[row], high[row])
             if as_written[row] or bound:
-                ends = (
-                    float(interval.centre[row]),
-                    float(interval.low[row]),
-                    float(interval.high[row]),
-                )
+                ends = interval.centre.item(row), interval.low.item(row), interval.high.item(row)
                 rows = posterior.rows.take(np.full(3, row))
                 distance = _distance(quantity, rows, bound or measurement.value, *ends)
                 yield Forecast(measurement.id, calibration, *ends, distance=distance, bound=bound)

@@ -36,9 +36,6 @@ def predictions(models: Models, rows: Rows, quantities: Sequence[str] = ()) -> d
             interval = judged.predictions.interval(name)
             ends = {"": interval.centre, "_low": interval.low, "_high": interval.high}
             if models.study.quantities[name].yes_no:
-                # Near 0 or 1, a chance's mean lies beyond its quantiles.
-                ends["_low"] = np.minimum(interval.low, interval.centre)
-                ends["_high"] = np.maximum(interval.high, interval.centre)
                 ends = {suffix: values.round(4) for suffix, values in ends.items()}
             columns |= {name + suffix: _shown(values) for suffix, values in ends.items()}
         grades = judged.grades | {"verdict": judged.grade}

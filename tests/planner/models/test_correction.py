@@ -14,7 +14,7 @@ from planner.models.training_data import Observations
 def observations(rows, targets, censoring=None, uncertainty=0.0, teacher=0):
     censoring = np.zeros(len(targets)) if censoring is None else np.array(censoring)
     filled = (np.full(len(targets), each) for each in (uncertainty, teacher))
-    return Observations(rows, np.array(targets, float), censoring, *filled)
+    return Observations(rows, np.array(targets, float), censoring, *filled, np.arange(rows.count))
 
 
 def correction(prior, *arguments, **options):
