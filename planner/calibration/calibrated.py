@@ -133,6 +133,9 @@ class Predictions(Posteriors):
         values = np.array(
             [quantity.scale.back(mean + s * half, posterior.rows) for s in (0, -1, 1)]
         )
+        if quantity.at_most:
+            ceiling = self.interval(quantity.needs[quantity.at_most].quantity)
+            values = np.fmin(values, [ceiling.centre, ceiling.low, ceiling.high])
         clipped = values.clip(*quantity.plausible)
         # An interval wholly beyond the plausible range would be clipped to a point, which reads as
         # certainty. That is right only for a percentage, or for "none" under a detection limit.

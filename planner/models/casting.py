@@ -10,37 +10,38 @@ from planner.models.correction import LabCorrection, Structure
 from planner.models.lines import MELT
 from planner.models.training_data import Observations
 from planner.spec.prior import Prior
-from planner.spec.rows import Array, Rows
+from planner.spec.rows import Array, Formula, Rows
 from planner.spec.space import Space
 
 # Judgements, for a latent margin that is above 0 where a casting fails. One melt in ten fails
 # anywhere; after one failure, its neighbours are as likely to fail as not.
 _MEAN, _LOCAL, _TREND, _LUCK = -1.9, 1.2, 0.35, 0.6
+_SPREAD = 1.5  # All three together.
 _REACH = 0.35  # Of each element's range.
 
 
 class Casting:
-    def __init__(self, melts: Iterable[Melt], space: Space) -> None:
+    def __init__(self, melts: Iterable[Melt], space: Space, risk: Formula | None) -> None:
         tried = [melt for melt in melts if melt.status in ("cast", "failed")]
         failed = np.array([melt.status == "failed" for melt in tried])
         self._correction = None
-        if not failed.any():
-            return
-        prior = Prior(
-            lambda rows: np.full(rows.count, _MEAN),
+        self._prior = prior = Prior(
+            lambda rows: _MEAN + (risk(rows) if risk else np.zeros(rows.count)),
             lambda rows: _TREND * (2 * space.positions(rows) - 1).clip(-2, 2),
             residual=_LOCAL,
             lengthscales={n: _REACH * (r.high - r.low) or 1.0 for n, r in space.elements.items()},
             noise=_LUCK,
         )
+        if not failed.any():
+            return
         rows = Rows.from_records([{**melt.composition, MELT: n} for n, melt in enumerate(tried)])
         zeros = np.zeros(len(tried))
         seen = Observations(rows, zeros, np.where(failed, 1, -1), zeros, zeros, rows[MELT])
         self._correction = LabCorrection(Structure("casting", prior), seen)
 
     def log_chance(self, rows: Rows) -> Array:
-        """That a new melt is sound."""
+        """That a new melt is sound; until one has failed, against one of the usual risk."""
         if not self._correction:
-            return np.zeros(rows.count)
+            return log_ndtr(-self._prior.mean(rows) / _SPREAD) - log_ndtr(-_MEAN / _SPREAD)
         margin = self._correction.posterior(rows.having({MELT: -1.0}))
         return log_ndtr(-margin.mean / margin.spread)

@@ -107,12 +107,13 @@ class FittedModels:
         return self._relative[name]
 
     def log_chance_of_casting(self, rows: Rows) -> Array:
-        """That a melt of each row's composition is sound. 0 until a casting has failed."""
+        """That a melt of each row's composition is sound."""
         return self._casting.log_chance(rows)
 
     @cached_property
     def _casting(self) -> Casting:
-        return Casting(self.contents.melts.values(), self.study.space)
+        study = self.study
+        return Casting(self.contents.melts.values(), study.space, study.template.casting_risk)
 
     def at(self, rows: Rows) -> Posteriors:
         """Posteriors for rows. Without a ``melt`` column, each row is a melt yet to be cast."""

@@ -161,6 +161,8 @@ class Quantity:
     """Whether it only serves other quantities, so that no table of predictions shows it."""
     absent: float | None = None
     """The value that stands for "does not happen", which tables write as "none"."""
+    at_most: str | None = None
+    """A need that it never exceeds, as a finish its start. Its interval is cut at that one's."""
     templates: tuple[str, ...] = ()
     """The templates in which it makes sense; all, if none is named."""
 

@@ -42,6 +42,8 @@ class Template:
     """Makes a simulated lab from a seed; or several such families by name, the default first."""
     seconds: Formula | None = None
     """How long each planned specimen occupies the instrument, from its planned inputs."""
+    casting_risk: Formula | None = None
+    """How much likelier than usual a melt is to be lost: 0, or 1 for 2.5 times, or 2 for 5."""
     gained: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """Constraints and result columns that campaigns gain on reaching each notebook format."""
 
