@@ -155,7 +155,8 @@ def condition(problem: Problem) -> Fit:
         previous, fit = fit, _improved(fit, is_robust=done >= trusting)
         step = np.square(fit.posterior.mean - previous.posterior.mean).mean()
         drift = abs(math.log(fit.noise_variance / previous.noise_variance))
-        if done > trusting and max(math.sqrt(step / fit.noise_variance), drift) < _SETTLED:
+        swing = np.abs(fit.trust - previous.trust).mean()
+        if done > trusting and max(math.sqrt(step / fit.noise_variance), drift, swing) < _SETTLED:
             break
     return fit
 
@@ -178,7 +179,9 @@ def _improved(fit: Fit, is_robust: bool) -> Fit:
 
     improved = fit
     if is_robust and np.mean(trust < fit.trust - 0.5) < _FEW:
-        improved = _with_variances(fit, exact * trust * (fit.noise_variance / noise) ** 2, freedom)
+        # A row that is coming back has not pulled yet, so its residual is no noise.
+        shares = exact * np.minimum(trust, fit.trust) * (fit.noise_variance / noise) ** 2
+        improved = _with_variances(fit, shares, freedom)
     total = variance + improved.noise_variance + problem.stated_variance
     slope, curvature = _log_evidence_derivatives(problem, mean, total)
     # The Gaussians that move each cavity's mean and variance as its row does, times its trust.

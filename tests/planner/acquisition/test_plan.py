@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from planner import Campaign, File, Refusal
-from planner.workflow.replanning import worth_replanning
+from planner.workflow.outdated import worth_replanning
 
 
 def baths(rows):
@@ -136,6 +136,18 @@ def test_a_reading_that_the_models_take_for_an_outlier_still_moves_the_plan(toy)
     report_floor(toy, row, row["T_bath"] + 20)
     assert "floor was measured as" in hints(toy)[0]
     assert toy.next("M01").rows[0]["T_bath"] > row["T_bath"] + 20
+
+
+def test_a_plan_is_held_to_the_median_reading_and_the_margin(toy):
+    (row,) = toy.propose(1, 1, "find").rows
+    floors = [row["T_bath"] + off for off in (-12, -10, -200)]
+    lines = "".join(f"M01,{row['C']},{row['Mn']},{each}\n" for each in floors)
+    toy.ingest(File("three.csv", f"melt,C,Mn,floor\n{lines}".encode()))
+    assert "measured as" not in "".join(hints(toy))
+    settings = toy.folder / "campaign.toml"
+    section = "[constraints.window]"
+    settings.write_text(settings.read_text().replace(section, f"{section}\nmargin = 20"))
+    assert f"floor was measured as {floors[0]:g}" in hints(toy)[0]
 
 
 def test_next_keeps_to_the_batchs_baths(toy):

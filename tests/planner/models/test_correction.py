@@ -147,6 +147,16 @@ def test_noise_is_learned_from_many_rows():
     assert model.posterior(rows).noise_variance ** 0.5 == pytest.approx(3, rel=0.1)
 
 
+def test_two_melts_that_contradict_each_other_do_not_keep_the_noise_from_being_learned():
+    random = np.random.default_rng(0)
+    prior = Prior(flat, residual=30, lengthscales={"C": 0.1}, noise=2)
+    rows = Rows.of(C=[*random.uniform(0.2, 0.4, 60), 1, 1], melt=np.arange(62))
+    model = correction(prior, rows, [*random.normal(0, 0.8, 60), 20, -20])
+    posterior = model.posterior(Rows.of(C=1, melt=-1))
+    assert posterior.noise_variance**0.5 < 1.2
+    assert 1.645 * posterior.spread[0] > 20 + abs(posterior.mean[0])
+
+
 def test_a_need_with_many_weights_propagates_few_but_all_of_its_variance():
     random = np.random.default_rng(0)
     rows = Rows.of(C=random.random(300), Mn=random.random(300), melt=np.arange(300))
