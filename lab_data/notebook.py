@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -24,7 +25,7 @@ from lab_data.records import (
 from lab_data.store import amend, database, files, lookup, pending, schema
 from lab_data.store.ledger import Ledger
 from lab_data.store.merge import merge
-from lab_data.store.rows import FileRow, ForecastRow, now
+from lab_data.store.rows import FileRow, now
 from lab_data.store.runs import Arrival
 from lab_data.store.session import Memory, Session
 from lab_data.store.view import View
@@ -60,8 +61,8 @@ class Notebook(Session):
             return connection.execute(query).fetchall()
 
     def _insert(self, table: str, **row: object) -> int:
-        with self.transaction():
-            return int(schema.writer(self._connection).table(table).insert(row).last_rowid or 0)
+        query = f"insert into {table} ({', '.join(row)}) values (:{', :'.join(row)})"
+        return self._connection.execute(query, row).lastrowid or 0
 
     def contents(self) -> Contents:
         return self.view().contents
@@ -124,14 +125,13 @@ class Notebook(Session):
             is_new = ledger.stored(run.file) is None
             added = Arrival(ledger, run, layout, correct).add(melt, likeness, again)
             if is_new and run.curve and (row := ledger.stored(run.file)):
-                ledger.save(self._connection)
                 files.sign(self._connection, row, run.curve)
         return added
 
     def stored_run(self, name: str) -> tuple[File, str | None]:
         """A run's file, and the columns that were named for it."""
         with self.snapshot() as connection:
-            row = lookup.file(self._ledger or Ledger(connection), name)
+            row = lookup.file(Ledger(connection), name)
             if row is None or row.melt is None:
                 raise Refusal(f"The notebook has no dilatometer file {name}. Check the name.")
             return files.content(connection, row), row.columns
@@ -156,23 +156,27 @@ class Notebook(Session):
             pending.add(ledger, number, melts, specimens)
         return number
 
-    def replan(self, melt: str, specimens: Sequence[Specimen]) -> list[Specimen]:
-        """Put these in place of a cast melt's pending specimens, and return those as they were.
+    def replan(self, melt: str, specimens: Sequence[Specimen]) -> None:
+        """Put these in place of a cast melt's pending specimens.
 
         One with the name of a pending specimen is that piece with a new plan. No batch is made.
         """
         with self._changing() as ledger:
-            return pending.replan(ledger, melt, specimens)
+            pending.replan(ledger, melt, specimens)
 
     def cancel(self, names: Sequence[str] = (), failed: bool = False) -> list[Specimen]:
         """Drop the pending work of these melts or specimens, or all of it."""
         with self._changing() as ledger:
-            return pending.cancel(ledger, names, failed)
+            return self._specimens(pending.cancel(ledger, names, failed))
 
     def reinstate(self, names: Sequence[str]) -> list[Specimen]:
         """Undo the cancellation of these melts or specimens, or the mark of a failed casting."""
         with self._changing() as ledger:
-            return pending.reinstate(ledger, names)
+            return self._specimens(pending.reinstate(ledger, names))
+
+    def _specimens(self, keys: Sequence[int]) -> list[Specimen]:
+        specimens = self.view().specimens
+        return [specimens[key] for key in keys]
 
     def retract(
         self, name: str | int, quantity: str | None = None, reason: str = ""
@@ -212,9 +216,12 @@ class Notebook(Session):
         """A measurement has one forecast, so this replaces any that it had."""
         with self._changing() as ledger:
             for forecast in forecasts:
-                *numbers, bound = vars(forecast).values()
+                *numbers, bound = forecast
                 scored = (bound.relation, bound.number) if bound else (None, None)
-                ledger.put(ForecastRow._make((*numbers, *scored)))
+                query = "replace into forecasts values (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                self._connection.execute(query, (*numbers, *scored))
+                (entry,) = ledger.entries_with("id", forecast.measurement)
+                ledger.touched.add(entry.melt)
 
     def add_calibration(
         self, fingerprint: str, reason: str, shares: Mapping[str, Any], of: Contents | None = None
@@ -235,8 +242,8 @@ class Notebook(Session):
 
 def contents_of(sheet: Sheet) -> Contents:
     """What a new notebook would hold after this sheet, with no file and no time of recording."""
-    ledger = Ledger()
-    merge(ledger, sheet)
-    contents = View().updated(ledger).contents
-    measurements = tuple(replace(m, recorded="") for m in contents.measurements)
+    with closing(schema.in_memory()) as connection:
+        merge(Ledger(connection), sheet)
+        contents = View().updated(connection).contents
+    measurements = tuple(m._replace(recorded="") for m in contents.measurements)
     return replace(contents, measurements=measurements)

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from lab_data.dilatometry import Curve
@@ -128,8 +128,7 @@ class Specimen:
     remarks: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(NamedTuple):
     """A value or a bound in force. ``specimen`` is None for a melt's own quantity."""
 
     id: int
@@ -154,8 +153,7 @@ class Measurement:
         return self.word or (self.value.number if self.value.relation == "=" else str(self.value))
 
 
-@dataclass(frozen=True)
-class Forecast:
+class Forecast(NamedTuple):
     """The interval that was predicted for a measurement before it entered the models."""
 
     measurement: int

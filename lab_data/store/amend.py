@@ -2,10 +2,11 @@
 
 from lab_data.errors import Refusal
 from lab_data.records import EDITED, Added, Measurement, Sheet
-from lab_data.store import lookup, view
+from lab_data.store import lookup
 from lab_data.store.inputs import Inputs
 from lab_data.store.ledger import Ledger
 from lab_data.store.matching import missing_process
+from lab_data.store.releasing import release_melt, release_specimen
 from lab_data.store.rows import Entry, FileRow, Slot, digits, now
 from lab_data.store.writing import Writer
 
@@ -23,13 +24,13 @@ def retract(
         raise Refusal(
             f"{name} has no {quantity or 'results'} to retract." + f" It has {has}." * bool(has)
         )
-    measurements = view.measurements(ledger, chosen)
+    measurements = ledger.measurements(chosen)
     for entry in chosen:
         ledger.end(entry, "retracted", reason)
     if run and run.melt:
         if run.specimen:
-            ledger.release(ledger.specimens[run.specimen], reason)
-        ledger.release_melt(run.melt)
+            release_specimen(ledger, run.specimen, reason)
+        release_melt(ledger, run.melt)
     return [m for m in measurements if not _lives_on(ledger, ledger.entries[m.id])]
 
 
@@ -37,8 +38,12 @@ def _lives_on(ledger: Ledger, entry: Entry) -> bool:
     """A reading that another row repeats is still in force there, and keeps its forecast."""
     for copy in _copies(ledger, entry):
         if copy.status == "in force":
-            if entry.id in ledger.forecasts:
-                ledger.put(ledger.forecasts[entry.id]._replace(measurement=copy.id))
+            query = """
+                replace into forecasts
+                select ?, calibration, centre, low, high, distance, chance, relation, number
+                from forecasts where measurement = ?
+            """
+            ledger.connection.execute(query, (copy.id, entry.id))
             return True
     return False
 
@@ -46,8 +51,8 @@ def _lives_on(ledger: Ledger, entry: Entry) -> bool:
 def _copies(ledger: Ledger, entry: Entry) -> list[Entry]:
     if entry.origin != "typed":
         return [entry]
-    same = (entry.origin, entry.lab, digits(entry.value))
-    return [e for e in ledger.entries_in(entry.slot) if (e.origin, e.lab, digits(e.value)) == same]
+    same = (entry.origin, entry.lab, digits(entry))
+    return [e for e in ledger.entries_in(entry.slot) if (e.origin, e.lab, digits(e)) == same]
 
 
 def unretract(ledger: Ledger, name: str | int, quantity: str | None) -> list[Measurement]:
@@ -64,14 +69,14 @@ def unretract(ledger: Ledger, name: str | int, quantity: str | None) -> list[Mea
             raise Refusal(
                 f"The casting of {entry.melt} failed. First undo that with cancel --undo."
             )
-        back.append(ledger.put(entry._replace(status="in force", changed=now(), reason=None)).id)
+        back.append(ledger.put(entry._replace(status="in force", changed=now(), reason=None)))
         ledger.settle(entry.slot)
         ledger.change_melt(entry.melt, status="cast")
         if entry.specimen:
             _take_up(ledger, entry)
     if not back:
         raise Refusal(f"{name} has no retracted {quantity or 'results'} to bring back.")
-    return list(view.measurements(ledger, (ledger.entries[key] for key in sorted(back))))
+    return list(ledger.measurements(back))
 
 
 def _take_up(ledger: Ledger, entry: Entry) -> None:
@@ -96,8 +101,7 @@ def edit(ledger: Ledger, result: int, sheet: Sheet) -> Added:
     if not (melt and melt.status != "failed" and ledger.in_force(melt.name, None, "element")):
         raise Refusal(f"The notebook has no melt {row.melt} that can have results.")
     is_own = name not in sheet.layout.per_melt
-    called = (s for s in ledger.specimens_called(row.specimen or "") if s.melt == melt.name)
-    specimen = next(called, None)
+    specimen = ledger.specimen(melt.name, row.specimen)
     if is_own and not specimen:
         if missing := missing_process(row.process, sheet.layout):
             raise Refusal(f"{name} needs a specimen: name one, or give {', '.join(missing)}.")
@@ -114,7 +118,7 @@ def edit(ledger: Ledger, result: int, sheet: Sheet) -> Added:
         ledger.change_specimen(key, status="done")
     ledger.change_melt(melt.name, status="cast")
     read_on = None if is_own else key
-    unchanged = (old.slot, old.read_on, old.lab, digits(old.value))
+    unchanged = (old.slot, old.read_on, old.lab, digits(old))
     if (slot, read_on, row.lab, digits(value)) == unchanged:
         return writer.outcome()
     for entry in _entries(ledger, result, None)[0]:
@@ -126,7 +130,7 @@ def edit(ledger: Ledger, result: int, sheet: Sheet) -> Added:
         slot,
         value,
         "read" if is_reading else "typed",
-        ledger.files[old.file] if is_reading and old.file else None,
+        old.file if is_reading else None,
         lab=row.lab,
         read_on=read_on,
         ingest=old.ingest,
@@ -147,7 +151,7 @@ def _reopen(ledger: Ledger, moved: Entry) -> None:
 
 
 def _result(ledger: Ledger, key: int) -> Entry:
-    entry = ledger.entries.get(key)
+    entry = next(iter(ledger.entries_with("id", key)), None) if abs(key) < 2**63 else None
     if entry is None or entry.kind != "result":
         raise Refusal(f"The notebook has no result {key}. `planner results` lists their numbers.")
     return entry
@@ -164,7 +168,7 @@ def _entries(
     elif specimen := lookup.specimen(ledger, name):
         entries = ledger.entries_from(specimen)
     elif file := lookup.file(ledger, name):
-        entries = [entry for entry in ledger.entries.values() if entry.file == file.id]
+        entries = ledger.entries_with("file", file.id)
         if file.melt and quantity is None:
             return entries, file
     else:

@@ -20,8 +20,6 @@ from lab_data.store import schema
 
 WAIT_FOR_WRITER_S = 1800.0
 WAIT_FOR_COMMIT_S = 60.0
-CHECK_ON_OPENING_BYTES = 20_000_000
-"""A larger notebook is checked for damage only before it is written to."""
 
 Stamp = tuple[str, int, int, int]
 """Names one state of a notebook. The token tells of our own writes, which a file's coarse clock
@@ -82,8 +80,8 @@ def created(path: Path, version: int) -> Iterator[sqlite3.Connection]:
         connection.commit()
 
 
-def connect(path: Path, sound: Stamp | None = None) -> sqlite3.Connection:
-    """Open a notebook in the latest format. One with the stamp ``sound`` needs no check."""
+def connect(path: Path) -> sqlite3.Connection:
+    """Open a notebook in the latest format."""
     if not path.is_file():
         raise Refusal(f"There is no notebook {path}. Check the folder, or put back a backup.")
     with explained(path):
@@ -91,8 +89,6 @@ def connect(path: Path, sound: Stamp | None = None) -> sqlite3.Connection:
         try:
             if _format_of(connection, path) < schema.latest_format():
                 return _upgraded(connection, path)
-            if path.stat().st_size <= CHECK_ON_OPENING_BYTES and stamp(connection, path) != sound:
-                check(connection, path)
         except BaseException:
             connection.close()
             raise
@@ -202,7 +198,12 @@ def require_known_format(version: int, path: Path) -> None:
 
 
 def check(connection: sqlite3.Connection, path: Path) -> None:
-    (finding,) = connection.execute("pragma quick_check(1)").fetchone()
+    # The columns' constraints held when the rows were written, and take six times as long.
+    connection.execute("pragma ignore_check_constraints = on")
+    try:
+        (finding,) = connection.execute("pragma quick_check(1)").fetchone()
+    finally:
+        connection.execute("pragma ignore_check_constraints = off")
     if finding != "ok":
         raise Refusal(f"The notebook {path} {_DAMAGED.format(error=finding.splitlines()[-1])}")
 

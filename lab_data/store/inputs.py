@@ -6,7 +6,6 @@ nothing against an analysis or a run.
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 from lab_data.records import Row, Value
 from lab_data.store.rows import Entry, Slot
@@ -22,6 +21,7 @@ class Inputs:
         self.writer, self.ledger, self.sheet = writer, writer.ledger, writer.sheet
         self._required = {column.name for column in self.sheet.layout.process}
         self._per_melt = self.sheet.layout.per_melt - self._required
+        self._result_files: dict[int | None, bool] = {}
 
     def add_composition(self, rows: Sequence[Row]) -> bool:
         """Returns whether it shows that the melt was cast."""
@@ -41,7 +41,7 @@ class Inputs:
             slot, old = Slot(melt, None, "element", name), actual.get(name)
             differs = old is not None and not math.isclose(old.number, content)
             if name in as_aimed and old and differs:
-                is_copy = untouched or (not is_analysis and old.file not in self._result_files)
+                is_copy = untouched or (not is_analysis and not self._has_results(old.file))
                 if is_copy and not (is_analysis and self.writer.correct):
                     text = (
                         "repeats the proposal, so the analysis was kept for {}. To undo an "
@@ -102,9 +102,11 @@ class Inputs:
         entries = self.ledger.entries_under(melt)
         return [entry for entry in entries if entry.origin == "proposed" and entry.name == name]
 
-    @cached_property
-    def _result_files(self) -> set[int | None]:
-        return {entry.file for entry in self.ledger.entries.values() if entry.kind == "result"}
+    def _has_results(self, file: int | None) -> bool:
+        if file not in self._result_files:
+            entries = self.ledger.entries_with("file", file)
+            self._result_files[file] = any(entry.kind == "result" for entry in entries)
+        return self._result_files[file]
 
 
 def _is_far(content: float, aim: float) -> bool:

@@ -53,7 +53,7 @@ class Leftovers:
         ledger, row, melt = self.ledger, line.row, entries[0].melt
         specimen = ledger.specimens[entries[0].specimen or 0]
         of_melt = typed_results(ledger, melt, None)
-        stored = {digits(e.value) for e in (*entries, *of_melt) if e.relation == "="}
+        stored = {digits(e) for e in (*entries, *of_melt) if e.relation == "="}
         shares_number = not stored.isdisjoint(map(digits, row.values.values()))
         same_name = (row.specimen or "").casefold() == specimen.name.casefold()
         is_related = row.melt == melt or same_name or has_composition(ledger, melt, row)

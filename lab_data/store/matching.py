@@ -90,7 +90,7 @@ def repeated(row: Row, entries: Sequence[Entry]) -> list[Entry]:
 
 def has_composition(ledger: Ledger, melt: str, row: Row) -> bool:
     """Whether the row gives a composition that the melt has, or has had."""
-    known = {(e.name, digits(e.value)) for e in ledger.entries_of(melt, None)}
+    known = {(e.name, digits(e)) for e in ledger.entries_of(melt, None)}
     stated = {(name, digits(Value(content))) for name, content in row.composition.items()}
     names = {name for name, _ in known}
     shared = {item for item in stated if item[0] in names}

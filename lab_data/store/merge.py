@@ -93,9 +93,8 @@ class _Merge:
             self.ledger.change_specimen(line.specimen.id, status="done")
 
     def new_specimen(self, row: Row) -> SpecimenRow | None:
-        for twin in self.ledger.specimens_of(row.melt) if row.specimen else ():
-            if twin.name.casefold() == str(row.specimen).casefold():
-                return twin  # A row above, with another lab's results, has just added it.
+        if twin := self.ledger.specimen(row.melt, row.specimen):
+            return twin  # A row above, with another lab's results, has just added it.
         missing = missing_process(row.process, self.layout)
         if not missing:
             return self.ledger.add_specimen(row.melt, row.specimen)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from lab_data.store.leftovers import Leftovers
 from lab_data.store.matching import Line, distance, has_composition, repeated, typed_results
+from lab_data.store.releasing import release_melt, release_specimen
 from lab_data.store.rows import Entry, SpecimenRow, digits
 from lab_data.store.writing import Writer
 
@@ -28,7 +29,7 @@ class Moves:
         self._stated: Counter[str] = Counter()
         self._repeated_files: set[int | None] = set()
         self._is_known_sheet = self.ledger.stored(writer.sheet.file) is not None
-        if not self.ledger.entries:
+        if not self.ledger.melts:
             return
         for melt, lines in melts.items():
             self._survey(melt, lines)
@@ -40,7 +41,7 @@ class Moves:
 
     def _survey(self, melt: str, lines: list[Line]) -> None:
         shared = typed_results(self.ledger, melt, None)
-        of_melt = {(e.name, digits(e.value), e.read_on) for e in shared}
+        of_melt = {(e.name, digits(e), e.read_on) for e in shared}
         for line in lines:
             key = line.specimen.id if line.specimen else None
             again = repeated(line.row, typed_results(self.ledger, melt, key)) if key else []
@@ -56,11 +57,11 @@ class Moves:
 
     def _is_certain(self, entry: Entry) -> bool:
         """Whether its move is plain enough to refuse a sheet that was not called a correction."""
-        is_unique = entry.relation == "=" and self._stated[digits(entry.value)] == 1
+        is_unique = entry.relation == "=" and self._stated[digits(entry)] == 1
         return is_unique and self._is_revised(entry)
 
     def _cells_like(self, entry: Entry) -> list[tuple[Line, str]]:
-        return [cell for cell in self._new.get(digits(entry.value), ()) if cell not in self.origins]
+        return [cell for cell in self._new.get(digits(entry), ()) if cell not in self.origins]
 
     def _is_new(self, line: Line, name: str) -> bool:
         cell = line, name
@@ -160,16 +161,16 @@ class Moves:
             of_melt: dict[int | None, list[Entry]] = defaultdict(list)
             for entry in typed_results(self.ledger, melt, None):
                 # Which of a melt's rows shows its Ms is no reason to refuse a sheet.
-                is_stated = (entry.name, digits(entry.value)) in stated
+                is_stated = (entry.name, digits(entry)) in stated
                 if not is_stated or (entry.read_on and self.writer.correct):
                     of_melt[entry.read_on].append(entry)
             for line in (line for line in lines if line.row.blank):
                 key = line.specimen.id if line.specimen else None
                 own = typed_results(self.ledger, melt, key) + of_melt[key] if key else []
-                shown = [self._stated[digits(e.value)] > 0 for e in own if e.relation == "="]
+                shown = [self._stated[digits(e)] > 0 for e in own if e.relation == "="]
                 for entry in (self.ledger.entries[e.id] for e in own + of_melt[None]):
                     if entry.name in line.row.blank and entry.status != "corrected":
-                        is_stated = (entry.name, digits(entry.value)) in stated
+                        is_stated = (entry.name, digits(entry)) in stated
                         self._move_cell(entry, line, shown, is_stated and not entry.specimen)
 
     def _move_cell(self, entry: Entry, source: Line, shown: list[bool], is_copy: bool) -> None:
@@ -210,7 +211,7 @@ class Moves:
         """Specimens and melts that only the moved results had made are as if never mentioned."""
         reason = f"its results were moved by {self.writer.sheet.file.name}"
         for key in sorted(key for _, key in self._left if key):
-            self.ledger.release(self.ledger.specimens[key], reason)
+            release_specimen(self.ledger, key, reason)
         for melt in sorted({melt for melt, _ in self._left}):
             heirs = (line for (line, _), entry in self.origins.items() if entry.melt == melt)
             is_renamed = melt not in self.melts and any(
@@ -221,7 +222,7 @@ class Moves:
                 for entry in standing:
                     if entry.origin == "typed":
                         self.ledger.end(entry, "corrected", reason)
-            self.ledger.release_melt(melt)
+            release_melt(self.ledger, melt)
 
 
 def _way(entry: Entry, source: Line) -> Callable[[tuple[Line, str]], tuple[bool, ...]]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from lab_data.errors import Refusal
 from lab_data.records import Melt, Specimen, Value
-from lab_data.store import lookup, view
+from lab_data.store import lookup
 from lab_data.store.ledger import Ledger
+from lab_data.store.releasing import release_melt
 from lab_data.store.rows import MeltRow, Slot, SpecimenRow
 
 
@@ -20,8 +21,7 @@ def add(
         for symbol, content in melt.composition.items():
             ledger.enter(Slot(melt.name, None, "element", symbol), Value(content), "proposed")
     for specimen in specimens:
-        siblings = ledger.specimens_of(specimen.melt)
-        if any(other.name.casefold() == specimen.name.casefold() for other in siblings):
+        if ledger.specimen(specimen.melt, specimen.name):
             raise Refusal(f"The notebook already has a specimen {specimen.name}. Propose again.")
         key = ledger.add_specimen(specimen.melt, specimen.name).id
         _plan(ledger, key, specimen, batch)
@@ -36,13 +36,12 @@ def _plan(ledger: Ledger, key: int, specimen: Specimen, batch: int | None) -> No
         ledger.enter(Slot(specimen.melt, key, "process", name), Value(number), "proposed")
 
 
-def replan(ledger: Ledger, name: str, specimens: Sequence[Specimen]) -> list[Specimen]:
+def replan(ledger: Ledger, name: str, specimens: Sequence[Specimen]) -> None:
     melt = ledger.melt(name)
     if melt is None or melt.status != "cast":
         raise Refusal(f"The notebook has no cast melt {name}. First ingest its analysis.")
     rows = ledger.specimens_of(melt.name)
     pending = {row.name.casefold(): row for row in rows if row.status == "pending"}
-    before = [view.specimen(ledger, row) for row in pending.values()]
     batch = max((row.batch for row in rows if row.batch), default=None)
     for specimen in specimens:
         if row := pending.pop(specimen.name.casefold(), None):
@@ -51,13 +50,12 @@ def replan(ledger: Ledger, name: str, specimens: Sequence[Specimen]) -> list[Spe
             add(ledger, batch, [], [specimen])
     for row in pending.values():
         ledger.change_specimen(row.id, status="cancelled")
-    return before
 
 
-def cancel(ledger: Ledger, names: Sequence[str], failed: bool) -> list[Specimen]:
+def cancel(ledger: Ledger, names: Sequence[str], failed: bool) -> list[int]:
     if failed and not names:
         raise Refusal("Name the melts whose casting failed.")
-    chosen: dict[int, SpecimenRow] = {}
+    chosen: set[int] = set()
     melts = set()
     for target in [_target(ledger, name) for name in names] or list(ledger.melts.values()):
         specimens = ledger.specimens_of(target.name) if isinstance(target, MeltRow) else [target]
@@ -65,7 +63,7 @@ def cancel(ledger: Ledger, names: Sequence[str], failed: bool) -> list[Specimen]
             _fail(ledger, target)
         elif names and target.status != "pending" and all(s.status != "pending" for s in specimens):
             raise Refusal(f"{target.name} has no pending work. To take results back, retract them.")
-        chosen |= {row.id: row for row in specimens if row.status == "pending"}
+        chosen |= {row.id for row in specimens if row.status == "pending"}
         melts.add(target.name if isinstance(target, MeltRow) else target.melt)
     for key in chosen:
         ledger.change_specimen(key, status="cancelled")
@@ -73,13 +71,13 @@ def cancel(ledger: Ledger, names: Sequence[str], failed: bool) -> list[Specimen]
         is_empty = all(row.status == "cancelled" for row in ledger.specimens_of(melt))
         if is_empty and ledger.melt_row(melt).status == "pending":
             ledger.change_melt(melt, status="cancelled")
-    return [view.specimen(ledger, ledger.specimens[key]) for key in sorted(chosen)]
+    return sorted(chosen)
 
 
-def reinstate(ledger: Ledger, names: Sequence[str]) -> list[Specimen]:
+def reinstate(ledger: Ledger, names: Sequence[str]) -> list[int]:
     if not names:
         raise Refusal("Name the melts or specimens to bring back.")
-    chosen: dict[int, SpecimenRow] = {}
+    chosen: set[int] = set()
     for target in [_target(ledger, name) for name in names]:
         if isinstance(target, MeltRow):
             melt, specimens = target, ledger.specimens_of(target.name)
@@ -87,16 +85,16 @@ def reinstate(ledger: Ledger, names: Sequence[str]) -> list[Specimen]:
             melt, specimens = ledger.melt_row(target.melt), [target]
             if melt.status == "failed":
                 raise Refusal(f"The casting of {melt.name} failed. To undo that, name the melt.")
-        cancelled = {row.id: row for row in specimens if row.status == "cancelled" and row.batch}
+        cancelled = {row.id for row in specimens if row.status == "cancelled" and row.batch}
         if not cancelled and target.status != "failed":
             raise Refusal(f"{target.name} has no cancelled work.")
         chosen |= cancelled
         if melt.status != "cast":
             ledger.change_melt(melt.name, status="cast")
-            ledger.release_melt(melt.name)
+            release_melt(ledger, melt.name)
     for key in chosen:
         ledger.change_specimen(key, status="pending")
-    return [view.specimen(ledger, ledger.specimens[key]) for key in sorted(chosen)]
+    return sorted(chosen)
 
 
 def _target(ledger: Ledger, name: str) -> MeltRow | SpecimenRow:
@@ -109,6 +107,6 @@ def _target(ledger: Ledger, name: str) -> MeltRow | SpecimenRow:
 def _fail(ledger: Ledger, target: MeltRow | SpecimenRow) -> None:
     if isinstance(target, SpecimenRow):
         raise Refusal(f"{target.name} is a specimen. To mark a failed casting, name {target.melt}.")
-    if view.measurements(ledger, ledger.entries_under(target.name)):
+    if ledger.measurements(ledger.entries_under(target.name)):
         raise Refusal(f"{target.name} has results. If its casting failed, retract them first.")
     ledger.change_melt(target.name, status="failed")

@@ -81,30 +81,12 @@ class Slot(NamedTuple):
     name: str
 
 
-class ForecastRow(NamedTuple):
-    measurement: int
-    calibration: int
-    centre: float | None
-    low: float | None
-    high: float | None
-    distance: float | None
-    chance: float | None
-    relation: Relation | None
-    number: float | None
+Record = TypeVar("Record", MeltRow, SpecimenRow, FileRow, Entry)
+
+TABLES = {MeltRow: "melts", SpecimenRow: "specimens", FileRow: "files", Entry: "entries"}
 
 
-Record = TypeVar("Record", MeltRow, SpecimenRow, FileRow, Entry, ForecastRow)
-
-TABLES = {
-    MeltRow: "melts",
-    SpecimenRow: "specimens",
-    FileRow: "files",
-    Entry: "entries",
-    ForecastRow: "forecasts",
-}
-
-
-def digits(value: Value) -> str:
+def digits(value: Value | Entry) -> str:
     """Equal for values that agree."""
     return f"{value.relation}{value.number:.9g}"
 

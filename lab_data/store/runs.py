@@ -8,8 +8,8 @@ from lab_data.records import Added, Layout, Run, Value
 from lab_data.store import placing
 from lab_data.store.ledger import Ledger
 from lab_data.store.matching import distance, missing_process
+from lab_data.store.releasing import release_melt, release_specimen
 from lab_data.store.rows import Entry, FileRow, Slot, SpecimenRow
-from lab_data.store.view import measurements
 
 _COMPARED = 20
 """Runs of other melts, the latest at a like hold, among which a misnamed export is looked for."""
@@ -86,13 +86,13 @@ class Arrival:
         for entry in old:
             self.ledger.end(entry, "corrected", reason)
         if seen.specimen:
-            self.ledger.release(self.ledger.specimens[seen.specimen], reason)
+            release_specimen(self.ledger, seen.specimen, reason)
         self.notes.append(f"it replaces the earlier reading of this run, from {seen.name}.")
         earlier = [e for e in old if keep_retractions or e.status != "retracted"]
         added = self._enter(melt, self.ledger.specimens[key] if key else None, earlier)
         if (source := self.ledger.store(self.run.file)).id != seen.id:
             self.ledger.put(seen._replace(replaced_by=source.id))
-        self.ledger.release_melt(str(seen.melt))
+        release_melt(self.ledger, str(seen.melt))
         return added
 
     def _enter(
@@ -113,7 +113,7 @@ class Arrival:
             source = source._replace(specimen=None)
         self.ledger.put(source)
         notes = tuple(f"{self.name}: {note}" for note in dict.fromkeys(self.notes))
-        return Added(measurements(self.ledger, entries), (), notes)
+        return Added(self.ledger.measurements(entries), (), notes)
 
     def _require_casting(self, melt: str) -> None:
         if not self.ledger.in_force(melt, None, "element"):
@@ -150,7 +150,7 @@ class Arrival:
         )
         for name in (*self.process, *optional):
             ledger.enter(
-                Slot(melt, specimen.id, "process", name), Value(stated[name]), "read", source
+                Slot(melt, specimen.id, "process", name), Value(stated[name]), "read", source.id
             )
         return specimen
 
@@ -164,7 +164,7 @@ class Arrival:
             slot,
             value,
             "read",
-            source,
+            source.id,
             lab=self.run.lab or next((old.lab for old in earlier if old.lab), ""),
             read_on=read_on,
             ingest=min((old.ingest for old in earlier), default=self.ledger.ingest),

@@ -169,8 +169,15 @@ def latest_format() -> int:
     return len(MIGRATIONS)
 
 
+def in_memory() -> sqlite3.Connection:
+    """An empty notebook of the latest format, in no file."""
+    connection = sqlite3.connect(":memory:")
+    connection.executescript(_FORMAT_1 + _FORMAT_2)
+    return connection
+
+
 def writer(connection: sqlite3.Connection) -> "Database":
-    """sqlite-utils on this connection. It imports pandas, so reading does without it."""
+    """sqlite-utils on this connection. It imports pandas, so daily work does without it."""
     from sqlite_utils import Database
 
     return Database(connection, execute_plugins=False)

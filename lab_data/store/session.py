@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from lab_data.errors import Refusal
-from lab_data.store import database, schema
+from lab_data.store import database
 from lab_data.store.ledger import Ledger
 from lab_data.store.view import View
+
+CHECK_ON_OPENING_BYTES = 20_000_000
+"""A larger notebook is checked for damage only before it is written to."""
 
 
 class _Known(NamedTuple):
     stamp: database.Stamp | None = None
-    view: View = View()
+    view: View | None = None
     ledger: Ledger | None = None
     """None while a writer has it, and after a write that failed."""
-    is_checked: bool = False
 
 
 class Memory:
@@ -25,6 +27,8 @@ class Memory:
 
     def __init__(self) -> None:
         self.known = _Known()
+        self.sound: database.Stamp | None = None
+        """The last state that is known not to be damaged."""
 
 
 class _DryRun(Exception):
@@ -36,10 +40,17 @@ class Session:
 
     def __init__(self, path: Path, memory: Memory) -> None:
         self.path, self._memory = path, memory
-        self._connection = database.connect(path, memory.known.stamp)
+        self._connection = database.connect(path)
         self._writing = False
         self._ledger: Ledger | None = None
-        self._view = View()
+        self._view: View | None = None
+        try:
+            if path.stat().st_size <= CHECK_ON_OPENING_BYTES:
+                with database.explained(path):
+                    self._check(database.stamp(self._connection, path))
+        except BaseException:
+            self._connection.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -74,26 +85,30 @@ class Session:
         """The contents and their revision."""
         with self.snapshot() as connection, database.decoding(self.path):
             if self._writing:
-                ledger = self._loaded()
-                self._view = self._view.updated(ledger)
+                touched = self._ledger.touched if self._ledger else set()
+                if self._view is None:
+                    self._view = View().updated(connection)
+                elif touched:
+                    self._view = self._view.updated(connection, touched)
+                touched.clear()
                 return self._view
             known, stamp = self._memory.known, database.stamp(connection, self.path)
-            if known.stamp != stamp:
-                ledger = Ledger(connection)
-                known = self._memory.known = _Known(stamp, View().updated(ledger), ledger)
-            return known.view
+            if known.stamp == stamp and known.view:
+                return known.view
+            self._memory.known = _Known(stamp, view := View().updated(connection))
+            return view
 
     @contextmanager
     def _changing(self) -> Iterator[Ledger]:
         with self.transaction():
-            ledger = self._loaded()
-            yield ledger
-            ledger.save(self._connection)
+            self._ledger = self._ledger or Ledger(self._connection)
+            self._ledger.connection = self._connection  # It may be from an earlier session.
+            yield self._ledger
 
-    def _loaded(self) -> Ledger:
-        if self._ledger is None:
-            self._ledger, self._view = Ledger(self._connection), View()
-        return self._ledger
+    def _check(self, stamp: database.Stamp) -> None:
+        if stamp != self._memory.sound:
+            database.check(self._connection, self.path)
+            self._memory.sound = stamp
 
     @contextmanager
     def _write_lock(self) -> Iterator[None]:
@@ -104,28 +119,34 @@ class Session:
                 if known.stamp == stamp:
                     self._ledger, self._view = known.ledger, known.view
                     self._memory.known = known._replace(ledger=None)
-                if not (known.stamp == stamp and known.is_checked):
-                    database.check(connection, self.path)
+                self._check(stamp)
                 self._writing, changes = True, connection.total_changes
                 yield
                 is_changed = connection.total_changes != changes
                 token = database.restamp(connection) if is_changed else stamp[0]
                 view = self.view()
-            self._loaded().ingest += 1
+            if self._ledger:
+                self._ledger.ingest += 1
             stamp = database.file_stamp(token, self.path)
-            self._memory.known = _Known(stamp, view, self._ledger, is_checked=True)
+            self._memory.known = _Known(stamp, view, self._ledger)
+            self._memory.sound = stamp
         finally:
-            self._writing, self._ledger = False, None
+            self._writing, self._ledger, self._view = False, None, None
 
     @contextmanager
     def _savepoint(self) -> Iterator[None]:
         self._require_transaction()
+        self._connection.execute("savepoint step")
         try:
-            with schema.writer(self._connection).atomic():
-                yield
+            yield
         except BaseException:
-            self._ledger = None
+            self._ledger = self._view = None
+            if self._connection.in_transaction:
+                self._connection.execute("rollback to step")
             raise
+        finally:
+            if self._connection.in_transaction:
+                self._connection.execute("release step")
 
     def _require_transaction(self) -> None:
         # On a full disk SQLite drops the whole transaction. What follows must not stand alone.

@@ -1,26 +1,70 @@
-"""What is in force in a ledger, as records. After a change, only its melts are read again."""
+"""What is in force in a notebook, as records. After a change, only its melts are read again."""
 
 import hashlib
 import json
 import marshal
 import math
-from collections.abc import Iterable, Mapping
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
 from lab_data.records import Contents, Forecast, Measurement, Melt, Specimen, Value
-from lab_data.store.ledger import Ledger
-from lab_data.store.rows import Entry, ForecastRow, SpecimenRow
+
+_RESULTS = """
+    select e.id, e.melt, s.name, e.name, number, relation, uncertainty, coalesce(f.name, ''),
+        e.recorded, lab, r.name, ingest, word
+    from entries e left join files f on f.id = e.file
+        left join specimens s on s.id = e.specimen left join specimens r on r.id = e.read_on
+    where kind = 'result' and e.status = 'in force' and {} order by {}
+"""
+_FORECASTS = """
+    select measurement, calibration, centre, low, high, distance, chance, f.relation, f.number
+    from forecasts f join entries e on e.id = measurement where {}
+"""
+_INPUTS = """
+    select melt, specimen, kind, name, number, origin, status from entries
+    where kind != 'result' and {} order by id
+"""
+_SPECIMENS = (
+    "select id, melt, name, status, batch, advice, remarks from specimens where {} order by id"
+)
+_MELTS = "select name, status, remarks from melts where {} order by id"
+_LEARNED_FROM = attrgetter(
+    "id", "specimen", "read_on", "quantity", "lab",
+    "value.number", "value.relation", "value.uncertainty",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    """What the models learn from one melt."""
+    """All that is known of one melt."""
 
-    digest: bytes = b""
-    measurements: tuple[Measurement, ...] = ()
-    forecasts: tuple[Forecast, ...] = ()
+    melt: Melt
+    specimens: dict[int, Specimen] = field(default_factory=dict)
+    measurements: list[Measurement] = field(default_factory=list)
+    forecasts: list[Forecast] = field(default_factory=list)
+
+    @property
+    def results(self) -> object:
+        return self.measurements, self.forecasts
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Of what the models learn from."""
+        if self.melt.status not in ("cast", "failed"):
+            return b""
+        facts: Any = (
+            (self.melt.name, self.melt.status, self.melt.composition),
+            [(s.name, s.process) for s in self.specimens.values() if s.status == "done"],
+            list(map(_LEARNED_FROM, self.measurements)),
+            [(f.measurement, f.calibration, repr(f.centre)) for f in self.forecasts],
+        )
+        # Version 2 is the last whose bytes depend on the values alone.
+        return hashlib.sha256(marshal.dumps(facts, 2)).digest()
 
 
 @dataclass(frozen=True)
@@ -28,108 +72,89 @@ class View:
     """One state of a notebook. It never changes, so threads may share it."""
 
     contents: Contents = field(default_factory=Contents)
-    revision: str = "empty"
-    """A digest of all that the models learn from. Pending work is no part of it."""
-    _specimens: Mapping[int, Specimen] = field(default_factory=dict)
+    specimens: Mapping[int, Specimen] = field(default_factory=dict)
+    """By their ids."""
     _evidence: Mapping[str, _Evidence] = field(default_factory=dict)
 
-    def updated(self, ledger: Ledger) -> "View":
-        """The view after the changes that the ledger has had since this one was made of it."""
-        if not ledger.touched:
-            return self
-        melts, evidence = dict(self.contents.melts), dict(self._evidence)
-        changed: dict[int, Specimen] = {}
-        has_learned = False
-        for name in ledger.touched:
-            melts[name] = _melt(ledger, name)
-            shared = _numbers(ledger.in_force(name, None, "process"))
-            own = {row.id: _specimen(ledger, row, shared) for row in ledger.specimens_of(name)}
-            changed |= own
-            found = _evidence(ledger, melts[name], own.values())
-            has_learned |= found.digest != evidence.get(name, _Evidence()).digest
-            evidence[name] = found
-        ledger.touched.clear()
-        specimens = {**self._specimens, **dict(sorted(changed.items()))}
+    @cached_property
+    def revision(self) -> str:
+        """A digest of all that the models learn from. Pending work is no part of it."""
+        digests = b"".join(part.digest for part in self._evidence.values())
+        return hashlib.sha256(digests).hexdigest()[:20] if digests else "empty"
+
+    def updated(
+        self, connection: sqlite3.Connection, names: Collection[str] | None = None
+    ) -> "View":
+        """With these melts, or all, as the notebook has them now."""
+        old, new = self._evidence, _read(connection, names)
+        evidence = {**old, **new}
+        changed = sorted(item for part in new.values() for item in part.specimens.items())
+        specimens = {**self.specimens, **dict(changed)}
+        melts = {**self.contents.melts, **{name: part.melt for name, part in new.items()}}
         contents = replace(self.contents, melts=melts, specimens=tuple(specimens.values()))
-        if not has_learned:
-            return View(contents, self.revision, specimens, evidence)
-        found_in_all = (m for part in evidence.values() for m in part.measurements)
-        results = tuple(sorted(found_in_all, key=attrgetter("id")))
-        frozen = (forecast for part in evidence.values() for forecast in part.forecasts)
-        forecasts = tuple(sorted(frozen, key=attrgetter("measurement")))
-        contents = replace(contents, measurements=results, forecasts=forecasts)
-        digests = b"".join(part.digest for part in evidence.values())
-        revision = hashlib.sha256(digests).hexdigest()[:20] if digests else View.revision
-        return View(contents, revision, specimens, evidence)
+        if any(name not in old or old[name].results != new[name].results for name in new):
+            # Both sort by the measurement's id.
+            results = sorted(m for part in evidence.values() for m in part.measurements)
+            frozen = sorted(f for part in evidence.values() for f in part.forecasts)
+            contents = replace(contents, measurements=tuple(results), forecasts=tuple(frozen))
+        return View(contents, specimens, evidence)
 
 
-def measurements(ledger: Ledger, entries: Iterable[Entry]) -> tuple[Measurement, ...]:
-    """The results in force among the entries."""
-    return tuple(
-        Measurement(
-            entry.id,
-            entry.melt,
-            None if entry.specimen is None else ledger.specimens[entry.specimen].name,
-            entry.name,
-            entry.value,
-            "" if entry.file is None else ledger.files[entry.file].name,
-            entry.recorded,
-            entry.lab,
-            None if entry.read_on is None else ledger.specimens[entry.read_on].name,
-            entry.ingest,
-            entry.word,
-        )
-        for entry in entries
-        if entry.kind == "result" and entry.status == "in force"
-    )
+def measurements(connection: sqlite3.Connection, keys: Iterable[int]) -> tuple[Measurement, ...]:
+    """The results in force among the entries with these ids."""
+    query = _RESULTS.format("e.id in (select value from json_each(?))", "e.id")
+    return tuple(_measurements(connection.execute(query, [json.dumps(list(keys))])))
 
 
-def specimen(ledger: Ledger, row: SpecimenRow) -> Specimen:
-    return _specimen(ledger, row, _numbers(ledger.in_force(row.melt, None, "process")))
+def _measurements(rows: Iterable[Any]) -> Iterator[Measurement]:
+    for row in rows:
+        yield Measurement._make((*row[:4], Value(*row[4:7]), *row[7:]))
 
 
-def _specimen(ledger: Ledger, row: SpecimenRow, shared: dict[str, float]) -> Specimen:
-    process = _numbers(ledger.in_force(row.melt, row.id, "process")) | shared
-    return Specimen(
-        row.name, row.melt, process, row.status, row.batch, _json(row.advice), _json(row.remarks)
-    )
+def _read(connection: sqlite3.Connection, names: Collection[str] | None) -> dict[str, _Evidence]:
+    def select(query: str, melt: str, *more: str) -> sqlite3.Cursor:
+        if names is None:
+            return connection.execute(query.format("true", *more))
+        chosen = f"{melt} in (select value from json_each(?))"
+        return connection.execute(query.format(chosen, *more), [json.dumps(list(names))])
+
+    # An input keeps the place at which it first came, whatever has replaced it since.
+    inputs: dict[tuple[str, int | None, str], dict[str, float | None]] = defaultdict(dict)
+    aims: dict[str, dict[str, float]] = defaultdict(dict)
+    for melt, key, kind, name, number, origin, status in select(_INPUTS, "melt"):
+        inputs[melt, key, kind].setdefault(name)
+        if status == "in force":
+            inputs[melt, key, kind][name] = number
+        if kind == "element" and origin == "proposed":
+            aims[melt][name] = number
+
+    def in_force(*owner: Any) -> dict[str, float]:
+        return {name: n for name, n in inputs.get(owner, {}).items() if n is not None}
+
+    found = {}
+    for name, status, remarks in select(_MELTS, "name"):
+        composition, aim = in_force(name, None, "element"), aims[name]
+        is_analysed = any(not math.isclose(composition[symbol], aim[symbol]) for symbol in aim)
+        melt = Melt(name, composition, status, aim if is_analysed else {}, _json(remarks))
+        found[name] = _Evidence(melt)
+    for key, melt, name, status, batch, advice, remarks in select(_SPECIMENS, "melt"):
+        process = in_force(melt, key, "process") | in_force(melt, None, "process")
+        specimen = Specimen(name, melt, process, status, batch, _json(advice), _json(remarks))
+        found[melt].specimens[key] = specimen
+    forecasts = {row[0]: _forecast(*row) for row in select(_FORECASTS, "e.melt")}
+    for m in _measurements(select(_RESULTS, "e.melt", "e.melt, e.specimen, e.id")):
+        found[m.melt].measurements.append(m)
+        if m.id in forecasts:
+            found[m.melt].forecasts.append(forecasts[m.id])
+    return found
 
 
-def _melt(ledger: Ledger, name: str) -> Melt:
-    row = ledger.melt_row(name)
-    composition = _numbers(ledger.in_force(name, None, "element"))
-    aim = _numbers(ledger.planned(name, None))
-    is_analysed = any(not math.isclose(composition[symbol], aim[symbol]) for symbol in aim)
-    return Melt(name, composition, row.status, aim if is_analysed else {}, _json(row.remarks))
-
-
-def _evidence(ledger: Ledger, melt: Melt, specimens: Iterable[Specimen]) -> _Evidence:
-    if melt.status not in ("cast", "failed"):
-        return _Evidence()
-    found = measurements(ledger, ledger.entries_under(melt.name))
-    frozen = tuple(_forecast(ledger.forecasts[m.id]) for m in found if m.id in ledger.forecasts)
-    facts: Any = (
-        (melt.name, melt.status, melt.composition),
-        [(s.name, s.process) for s in specimens if s.status == "done"],
-        [(m.id, m.specimen, m.read_on, m.quantity, m.lab, *vars(m.value).values()) for m in found],
-        [(f.measurement, f.calibration, repr(float(f.centre) + 0.0)) for f in frozen],
-    )
-    # Version 2 is the last whose bytes depend on the values alone.
-    return _Evidence(hashlib.sha256(marshal.dumps(facts, 2)).digest(), found, frozen)
-
-
-def _forecast(row: ForecastRow) -> Forecast:
-    centre, low, high = (
-        math.nan if end is None else end for end in (row.centre, row.low, row.high)
-    )
-    bound = Value(row.number, row.relation) if row.relation and row.number is not None else None
-    return Forecast(
-        row.measurement, row.calibration, centre, low, high, row.distance, row.chance, bound
-    )
-
-
-def _numbers(entries: Mapping[str, Entry]) -> dict[str, float]:
-    return {name: entry.number for name, entry in entries.items()}
+def _forecast(key: int, calibration: int, *row: Any) -> Forecast:
+    centre, low, high, distance, chance, relation, number = row
+    if None in (centre, low, high):  # SQLite stores NaN as null.
+        centre, low, high = (math.nan if end is None else end for end in row[:3])
+    bound = Value(number, relation) if relation else None
+    return Forecast(key, calibration, centre, low, high, distance, chance, bound)
 
 
 def _json(text: str) -> dict[str, str]:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from lab_data.errors import Refusal
 from lab_data.records import Added, Row, Sheet, Value
 from lab_data.store.ledger import Ledger
-from lab_data.store.rows import Entry, FileRow, Slot, digits
-from lab_data.store.view import measurements
+from lab_data.store.rows import Entry, Slot, digits
 
 _LISTED = 5
 
@@ -34,9 +33,9 @@ class Writer:
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
 
     @cached_property
-    def file(self) -> FileRow:
+    def file(self) -> int:
         """The sheet is stored once it has something new to say."""
-        return self.ledger.store(self.sheet.file)
+        return self.ledger.store(self.sheet.file).id
 
     def remark(self, text: str, item: str) -> None:
         """One note for each text, with the items in place of its ``{}``."""
@@ -156,7 +155,7 @@ class Writer:
             f"{self.sheet.file.name} {text.format(_some(list(items), ', '))}."
             for text, items in self._remarks.items()
         )
-        added = measurements(self.ledger, (self.ledger.entries[e.id] for e in self.entered))
+        added = self.ledger.measurements(self.entered)
         return Added(added, tuple(self._corrected), (*self.notes, *remarks))
 
 

@@ -135,7 +135,7 @@ def recalibrated(
         return outcome
 
     from planner.workflow.forecasting import forecasts, implied_bounds
-    from planner.workflow.replanning import worth_replanning
+    from planner.workflow.outdated import worth_replanning
 
     before, old = (
         workspace.calibrated(notebook, view=earlier),

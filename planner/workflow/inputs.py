@@ -7,7 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from lab_data import sheets
 from lab_data.errors import Refusal
 from lab_data.records import File, Sheet
 from lab_data.tables import expand_folders, read_file, write_csv
@@ -31,7 +30,9 @@ def as_file(source: Alloys) -> File:
     if pandas := sys.modules.get("pandas"):
         source = source.to_frame().T if isinstance(source, pandas.Series) else source
         if isinstance(source, pandas.DataFrame):
-            return sheets.file_of_frame(source)
+            from lab_data.sheets import file_of_frame
+
+            return file_of_frame(source)
     rows = [source] if isinstance(source, Mapping) else source
     if not any(rows):
         raise Refusal("There are no alloys. Give at least one, with its elements.")
@@ -51,6 +52,8 @@ def as_files(sources: Sequence[Source]) -> list[File]:
 
 
 def read_alloys(study: Study, alloys: Alloys) -> Sheet:
+    from lab_data import sheets  # Not at the top: `status` reads no sheet.
+
     sheet = sheets.read_alloys(as_file(alloys), study.layout)
     if outside := study.space.exceeded(row.composition for row in sheet.rows):
         caution = (

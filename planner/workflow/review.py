@@ -28,10 +28,10 @@ _scored: WeakKeyDictionary[Workspace, tuple[object, list[Record], list[Record]]]
 
 def status(workspace: Workspace) -> Record:
     with workspace.notebook() as notebook, notebook.snapshot():
-        view, calibrations = notebook.view(), notebook.calibrations()
-    config, contents, notes = workspace.config, view.contents, []
+        contents, calibrations = notebook.contents(), notebook.calibrations()
+    config, notes = workspace.config, []
     widths = calibrations[-1].shares.get("intervals", {}) if calibrations else {}
-    key = (view.revision, config.coverage)
+    key = (contents.measurements, contents.forecasts, config.coverage)
     if (known := _scored.get(workspace)) is None or known[0] != key:
         known = _scored[workspace] = key, coverage(contents, config.coverage), chances(contents)
     undone = [specimen for specimen in contents.specimens if specimen.status != "done"]
@@ -150,6 +150,7 @@ def coverage(contents: Contents, target: float) -> list[Record]:
     rows = []
     for name, scores in scorecard.scores(contents).items():
         values = [s for s in scores if s.value.relation == "="]
+        bounds = [s for s in scores if s.value.relation != "="]
         inside = sum(score.covered for score in values)
         rows.append(
             {
@@ -159,8 +160,8 @@ def coverage(contents: Contents, target: float) -> list[Record]:
                 "coverage": inside / len(values) if values else None,
                 "recent": _recent(values) if values else None,
                 "target": target,
-                "bounds": len(scores) - len(values),
-                "bounds_inside": sum(score.covered for score in scores) - inside,
+                "bounds": len(bounds),
+                "bounds_inside": sum(score.covered for score in bounds),
             }
         )
     return rows

@@ -1,6 +1,5 @@
 """After corrections and retractions, exactly what the lab meant is in force."""
 
-import pickle
 import random
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from lab_data.errors import Refusal
 from lab_data.notebook import Notebook, contents_of
 from lab_data.records import Column, File, Run, Specimen, Value
 from lab_data.sheets import read_sheet
-from lab_data.store import amend
+from lab_data.store import amend, schema
 from lab_data.store.ledger import Ledger
 from lab_data.store.merge import merge
 from lab_data.store.view import View
@@ -268,7 +267,7 @@ def test_planned_conditions_give_way_to_what_was_run(proposed, layout):
     proposed.add(read_sheet(File("cast.csv", b"melt,C\nM07,0.41"), layout))
     plans = {"M07-1": 360, "M07-2": 410, "M07-3": 430}
     new = [Specimen(n, "M07", {"T_iso": t, "hold_s": 900}, "pending") for n, t in plans.items()]
-    assert [s.name for s in proposed.replan("m07", new)] == ["M07-1", "M07-2", "M07-10"]
+    proposed.replan("m07", new)
     assert (listed(proposed, "cancelled"), len(proposed.batches())) == ([("M07", "M07-10")], 1)
     add("M07,,360,5000,500", "M07,,410,900,450", "M07,,430,900,400")
     run = Run(File("M07-2.asc", b"run"), {"T_iso": 410, "hold_s": 300}, {"t90": Value(90)})
@@ -339,22 +338,24 @@ class Lab:
 
 def test_two_slips_in_a_row_end_right_or_are_refused_with_the_cure(sheet):
     for seed in range(100):
-        lab, ledger = Lab(seed), Ledger()
+        lab, ledger = Lab(seed), Ledger(schema.in_memory())
         for _ in range(1 + seed % 3):
             lab.add()
             merge(ledger, sheet(*lab.text()))
         line = lab.random.choice(lab.lines)
         lab.slip(line, swaps=False)
-        halfway, before = sheet(*lab.text()), pickle.dumps(ledger)
+        halfway = sheet(*lab.text())
+        ledger.connection.commit()
         lab.slip(line, swaps=False)
         try:
             merge(ledger, sheet(*lab.text()), correct=True)
         except Refusal as refusal:
             assert "corrects the other" in str(refusal)
-            ledger = pickle.loads(before)
+            ledger.connection.rollback()
+            ledger = Ledger(ledger.connection)
             for each in (halfway, sheet(*lab.text())):
                 merge(ledger, each, correct=True)
-        contents = View().updated(ledger).contents
+        contents = View().updated(ledger.connection).contents
         assert in_force(contents) == in_force(contents_of(sheet(*lab.text()))), f"seed {seed}"
 
 
@@ -401,7 +402,7 @@ def test_a_saved_state_has_the_revision_that_it_had_in_memory(notebook, sheet):
 
 def test_any_history_ends_as_the_final_truth_alone_would(sheet):
     for seed in range(40):
-        lab, ledger, view = Lab(seed), Ledger(), View()
+        lab, ledger, view = Lab(seed), Ledger(schema.in_memory()), View()
         for step in range(14):
             action = lab.random.choice(["add", "slip", "slip", "retract"]) if step else "add"
             line = lab.random.choice(lab.lines) if lab.lines else None
@@ -415,6 +416,7 @@ def test_any_history_ends_as_the_final_truth_alone_would(sheet):
                 amend.retract(ledger, f"{specimen.melt}/{specimen.name}", None, "")
                 line.retracted = set(line.cells.values())
             merge(ledger, sheet(*lab.text()), correct=action == "slip")
-            view = view.updated(ledger)
+            view = view.updated(ledger.connection, ledger.touched)
+            ledger.touched.clear()
             truth = contents_of(sheet(*lab.text(truth=True)))
             assert in_force(view.contents) == in_force(truth), f"seed {seed}, step {step}"

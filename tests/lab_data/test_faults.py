@@ -50,7 +50,8 @@ def kill_at_statement(number):
     count, connect = itertools.count(), sqlite3.connect
 
     def trace(statement):
-        is_read = statement.lstrip().lower().startswith(("select", "--", "pragma table"))
+        reads = ("select", "--", "pragma table", "pragma ignore", "pragma quick")
+        is_read = statement.lstrip().lower().startswith(reads)
         if not is_read and next(count) == number:
             os.kill(os.getpid(), signal.SIGKILL)
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from lab_data.errors import Refusal
 from lab_data.notebook import Notebook, contents_of
 from lab_data.records import Forecast, Melt, Specimen, Value
+from lab_data.store import schema
 from lab_data.store.ledger import Ledger
 from lab_data.store.merge import merge
 from lab_data.store.view import View
@@ -263,13 +264,13 @@ def growing_sheets(draw):
 @given(growing_sheets())
 def test_ingesting_a_growing_sheet_equals_ingesting_its_last_state(sheet, states):
     earlier, whole = (sheet(HEADER, *lines) for lines in states)
-    ledger = Ledger()
+    ledger = Ledger(schema.in_memory())
     merge(ledger, earlier)
     merge(ledger, whole)
-    view = View().updated(ledger)
+    view = View().updated(ledger.connection)
     contents, at_once = view.contents, contents_of(whole)
     assert Counter(results(contents)) == Counter(results(at_once))
     assert len(contents.specimens) == len(at_once.specimens)
     for again in (whole, earlier):
         merge(ledger, again)
-        assert view.updated(ledger).contents == contents
+        assert view.updated(ledger.connection).contents == contents

@@ -1,0 +1,26 @@
+"""Specimens and melts whose results have gone elsewhere return to what they were before."""
+
+from lab_data.store.ledger import Ledger
+
+
+def release_specimen(ledger: Ledger, key: int, reason: str) -> None:
+    """A specimen that is left without results is pending again, if it was proposed."""
+    specimen = ledger.specimens[key]
+    entries = ledger.entries_of(specimen.melt, key)
+    has_run = any(entry.stands and entry.origin == "read" for entry in entries)
+    has_typed = any(
+        e.kind == "result" and e.origin == "typed" and e.status != "corrected" for e in entries
+    )
+    if specimen.status != "done" or has_run or has_typed:
+        return
+    for entry in entries:
+        if entry.stands and entry.origin == "typed":
+            ledger.end(entry, "corrected", reason)
+    ledger.change_specimen(key, status="pending" if specimen.batch else "cancelled")
+
+
+def release_melt(ledger: Ledger, melt: str) -> None:
+    """Likewise a melt of which no more is known than was proposed."""
+    origins = {entry.origin for entry in ledger.entries_under(melt) if entry.stands}
+    if origins <= {"proposed"} and ledger.melt_row(melt).status == "cast":
+        ledger.change_melt(melt, status="pending" if origins else "cancelled")
