@@ -65,7 +65,8 @@ def _check_quantity(quantity: Quantity, rows: Rows) -> None:
     _require(least < most, f"The plausible range of {name} must rise.")
 
     if quantity.evidence:
-        ends = quantity.evidence(Results(rows, *unmeasured(rows.count)))[:2]
+        low, high, uncertainty = unmeasured(rows.count)
+        ends = quantity.evidence(Results(rows, low, high, uncertainty))[:2]
         shapes = [np.shape(end) for end in ends]
         _require(
             shapes == [(rows.count,)] * 2, f"The evidence of {name} must give two ends per row."

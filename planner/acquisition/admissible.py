@@ -50,9 +50,8 @@ class Admissibility:
         rows, shape = judged.predictions.rows, melts.shape[:2]
         is_new = melts[:, 0, -1] < 0
         positions = self._space.positions(self._context.decode(melts[:, 0]))
-        near = (cdist(positions, self._taken) < _SAME_MELT).any(axis=1) | self._near_failed(
-            positions
-        )
+        near = (cdist(positions, self._taken) < _SAME_MELT).any(axis=1)
+        near |= self._near_failed(positions)
         broken = broken_rules(judged)
         for name in self._space.process.keys() & self._context.programme.inputs:
             broken = broken + (rows[name] - self._space.ranges[name].high).clip(min=0)
@@ -74,10 +73,8 @@ class Admissibility:
 
     def hours(self, X: torch.Tensor) -> Array:
         """How long each melt's specimens occupy the instrument."""
-        each = self._context.programme.seconds(self._context.assess(X).predictions).reshape(
-            X.shape[:2]
-        )
-        return self._replicates * each.sum(axis=1) / 3600
+        each = self._context.programme.seconds(self._context.assess(X).predictions)
+        return self._replicates * each.reshape(X.shape[:2]).sum(axis=1) / 3600
 
     def _tested_at(self, numbers: Array, column: int) -> Array:
         """One column of the other specimens of each of these melts, padded with NaN."""

@@ -8,13 +8,12 @@ import numpy as np
 from lab_data.records import Specimen
 from planner._util.tables import Record
 from planner.calibration.calibrated import Models, Predictions
-from planner.models.lines import MELT
+from planner.models.lines import MELT, UNMEASURED, ends
 from planner.problem.conditions import Condition
 from planner.region.assessment import VERDICTS, Assessment
-from planner.spec.rows import Rows
+from planner.spec.rows import Array, Rows
 
 _MET, _OPEN, _MISSED = 1, 0, -1
-_CENSORING = {"=": 0, ">": 1, "<": -1}
 
 
 def tested(models: Models) -> list[Record]:
@@ -32,7 +31,7 @@ def tested(models: Models) -> list[Record]:
     judged = Assessment(models, models.rows_of(specimens))
     proven = {name: np.full(len(specimens), _MET) for name in study.constraints}
     for condition in study.conditions:
-        found = list(_proven(judged.predictions, specimens, condition))
+        found = _proven(judged.predictions, specimens, condition)
         proven[condition.constraint] = np.minimum(proven[condition.constraint], found)
     return [
         {
@@ -51,41 +50,34 @@ def tested(models: Models) -> list[Record]:
     ]
 
 
-def _proven(
-    predictions: Predictions, specimens: Sequence[Specimen], condition: Condition
-) -> Iterator[int]:
+def _proven(predictions: Predictions, specimens: Sequence[Specimen], condition: Condition) -> Array:
     """Repeated readings decide by majority, and a tie is a miss."""
     models, name, rows = predictions.models, condition.quantity, predictions.rows
     seen, inputs = models[name].observations, sorted({*models.study.inputs(name), *condition.at})
 
     def places(of: Rows) -> Iterator[tuple[float, ...]]:
-        return map(tuple, of.matrix([MELT, *inputs]).tolist())
+        return map(tuple, of.matrix([MELT, *inputs]).tolist() if of.count else ())
 
-    evidence = defaultdict(list)
-    if seen.rows.count:
-        for place, *reading in zip(places(seen.rows), seen.values, seen.censoring, strict=True):
-            evidence[place].append(reading)
+    readings = defaultdict(list)
+    for reading, place in enumerate(places(seen.rows)):
+        readings[place].append(reading)
+    asked = enumerate(places(rows.having(condition.at)))
+    pairs = [(row, reading) for row, place in asked for reading in readings[place]]
+    row, reading = np.array(pairs, dtype=int).reshape(-1, 2).T
+    low = np.where(seen.censoring < 0, -np.inf, seen.values)
+    high = np.where(seen.censoring > 0, np.inf, seen.values)
+    thresholds = condition.threshold(rows)
+    votes = condition.outcome(low[reading], high[reading], thresholds[row])
+    met, missed = (
+        np.bincount(row[votes == vote], minlength=rows.count) for vote in (_MET, _MISSED)
+    )
+
     # The models set some results aside, as of a hold cut short. That specimen still failed.
     written = {
-        (m.melt, m.specimen): (m.value.number, _CENSORING[m.value.relation])
+        (m.melt, m.specimen): ends(m.value)
         for m in models.contents.measurements
         if m.quantity == name and not (condition.at or m.word)
     }
-    edges = condition.threshold(rows).tolist()
-    asked = places(rows.having(condition.at))
-    for specimen, place, edge in zip(specimens, asked, edges, strict=True):
-        own = written.get((specimen.melt, specimen.name))
-        votes = [_side(condition.sign, edge, *reading) for reading in evidence.get(place, ())]
-        if own and _side(condition.sign, edge, *own) == _MISSED:
-            yield _MISSED
-        else:
-            yield (_MET if sum(votes) > 0 else _MISSED) if any(votes) else _OPEN
-
-
-def _side(sign: int, edge: float, value: float, censoring: int) -> int:
-    room = sign * (value - edge)
-    if not censoring:
-        return _MET if room > 0 else _MISSED
-    if censoring == sign:
-        return _MET if room >= 0 else _OPEN
-    return _MISSED if room <= 0 else _OPEN
+    low, high, _ = np.transpose([written.get((s.melt, s.name), UNMEASURED) for s in specimens])
+    failed = condition.outcome(low, high, thresholds) == _MISSED
+    return np.select([failed, met > missed, missed > 0], [_MISSED, _MET, _MISSED], _OPEN)

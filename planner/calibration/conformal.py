@@ -1,7 +1,6 @@
 """How many of a model's standard deviations an interval must span.
 
-The method is weighted conformal prediction with fixed weights.
-A score is a held-out error divided
+The method is weighted conformal prediction with fixed weights. A score is a held-out error divided
 by the model's spread there, so one quantile serves near and far. Each of the lab's alloys has a
 weight of 1, shared by its specimens; so has the alloy to be predicted.
 """

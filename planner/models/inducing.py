@@ -6,10 +6,10 @@ covariance that it does not span is carried along, so no certainty is invented.
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from planner._util.cached import cached_property
 from planner.spec.rows import Array, Rows
 
 # Both trade accuracy for time. The posterior is tested against an exact GP at these values.

@@ -13,12 +13,12 @@ does three things, because each needs the same leave-one-out ("cavity") distribu
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
+from planner._util.cached import cached_property
 from planner.models.normal import hazard
 from planner.spec.rows import Array
 

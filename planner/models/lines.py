@@ -43,7 +43,8 @@ def lines_of(
     owners: dict[tuple[str, str], int] = {}
     owner = np.array([owners.setdefault(key[1:3], len(owners)) for key in ordered], dtype=int)
 
-    results, places = {}, {}
+    results: dict[str, Array] = {}
+    places: dict[int, int] = {}
     for name, measurements in by_quantity.items():
         of_melts = defaultdict(list)
         for m in measurements:
@@ -51,9 +52,9 @@ def lines_of(
                 of_melts[owners[m.melt, m.lab]].append(m.value)
         medians = np.tile(UNMEASURED, (len(owners), 1))
         for index, values in of_melts.items():
-            medians[index] = _ends(median(values))
+            medians[index] = ends(median(values))
         table, own = medians[owner], [line[key] for key in keys[name]]
-        table[own] = [_ends(m.value) for m in measurements]
+        table[own] = [ends(m.value) for m in measurements]
         results[name] = table.T.copy()
         places.update(zip((m.id for m in measurements), own, strict=True))
 
@@ -82,7 +83,8 @@ def _keys(measurements: Sequence[Measurement]) -> list[tuple[str, str, str, int]
     return keys
 
 
-def _ends(value: Value) -> tuple[float, float, float]:
+def ends(value: Value) -> tuple[float, float, float]:
+    """From where to where it lies, and its uncertainty."""
     low = -np.inf if value.relation == "<" else value.number
     high = np.inf if value.relation == ">" else value.number
     return low, high, value.uncertainty or 0.0

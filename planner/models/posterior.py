@@ -6,11 +6,11 @@ the quantity itself, or one that it needs. Quantities covary through the sources
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
+from planner._util.cached import cached_property
 from planner.models.inducing import ResidualCovariance
 from planner.spec.rows import Array, Rows
 

@@ -35,6 +35,11 @@ class Condition:
         limit = rows[self.limit] if isinstance(self.limit, str) else np.full(rows.count, self.limit)
         return limit + self.sign * self.margin
 
+    def outcome(self, low: Array, high: Array, threshold: Array | float) -> Array:
+        """+1 where results that lie from ``low`` to ``high`` meet it, -1 where they miss, or 0."""
+        rooms = self.sign * (np.array([low, high]) - threshold)
+        return np.where(rooms.max(axis=0) <= 0, -1, rooms.min(axis=0) >= 0)
+
 
 def limit_constraint(name: str, limit: Limit) -> Constraint:
     """What a line of ``[limits]`` asks for."""

@@ -91,9 +91,7 @@ class Study:
         if name == "cost":
             self._check_prices()
         for quantity in self.quantities.values():
-            if name.casefold() in (
-                known.casefold() for known in (quantity.name, *quantity.aliases)
-            ):
+            if name.casefold() in map(str.casefold, (quantity.name, *quantity.aliases)):
                 return quantity
         raise Refusal(
             f"{name} is not a quantity of this campaign. Choose from {', '.join(self.shown)}, "

@@ -8,7 +8,7 @@ import numpy as np
 from planner._util.threads import CHUNK, in_threads
 from planner.calibration.calibrated import Models
 from planner.region.assessment import TOLERANCES, Assessment
-from planner.spec.rows import Array
+from planner.spec.rows import Array, Rows
 
 POINTS = 12 * CHUNK
 BINS = 12
@@ -41,11 +41,11 @@ def acceptance(models: Models) -> Acceptance:
     space = models.study.space
     rows = space.sample(POINTS)
 
-    def judge(start: int) -> Array:
-        judged = Assessment(models, rows.take(slice(start, start + CHUNK)))
+    def judge(part: Rows) -> Array:
+        judged = Assessment(models, part)
         return np.stack([judged.p_accept, judged.grade, *judged.grades.values()])
 
-    chance, grade, *grades = np.hstack(list(in_threads(judge, range(0, POINTS, CHUNK))))
+    chance, grade, *grades = np.hstack(list(in_threads(judge, rows.chunks(CHUNK))))
     bins = {
         name: np.minimum(space.to_unit(name, rows[name]) * BINS, BINS - 1).astype(int)
         for name, span in space.ranges.items()

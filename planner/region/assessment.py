@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
+from planner._util.cached import cached_property
 from planner.calibration.calibrated import Models, Predictions
 from planner.calibration.conformal import normal_width
 from planner.models.posterior import Posterior

@@ -14,6 +14,7 @@ from planner.calibration.calibrated import Models
 from planner.region.assessment import TOLERANCES, Assessment
 from planner.spec.rows import Array
 from planner.spec.space import Space
+from planner.spec.template import Range
 
 # Python's overhead calls for many rows at a time; memory, for fewer as the models grow.
 _BLOCK = 12_500
@@ -62,14 +63,14 @@ def shares(models: Models, points: int) -> dict[str, Any]:
 
 def _ranges(space: Space, extents: Array) -> dict[str, dict[str, list[float] | None]]:
     """From the least of each input, and of minus it: shape (extents, 2, inputs)."""
+
+    def rounded(ends: Array, span: Range) -> list[float] | None:
+        on_steps = (np.round(ends / span.step) * span.step).round(10)
+        return on_steps.clip(span.low, span.high).tolist() if np.isfinite(ends).all() else None
+
     return {
         name: {
-            kind: (np.round(ends / span.step) * span.step)
-            .round(10)
-            .clip(span.low, span.high)
-            .tolist()
-            if np.isfinite(ends).all()
-            else None
+            kind: rounded(ends, span)
             for kind, ends in zip(_EXTENTS, extents[..., index] * [1, -1], strict=True)
         }
         for index, (name, span) in enumerate(space.ranges.items())

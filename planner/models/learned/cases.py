@@ -11,7 +11,8 @@ from planner.models.learned.inputs import Inputs
 from planner.models.learned.training import Training
 from planner.models.lines import MELT
 from planner.models.training_data import Observations, TrainingData
-from planner.problem.study import Condition, Study
+from planner.problem.conditions import Condition
+from planner.problem.study import Study
 from planner.spec.quantity import Quantity, Scale
 from planner.spec.rows import Array, Rows
 from planner.spec.template import Regressor
@@ -139,8 +140,7 @@ def _outcome(models: Observer, condition: Condition) -> Array:
     rows = models.with_needs(data, quantity)
     low, high = data.proof(quantity, rows, study.inputs(quantity.name), study.all_settings)
     limit = 0.5 if quantity.yes_no else condition.threshold(rows)
-    above, below = (low >= limit) & (high > limit), (high <= limit) & (low < limit)
-    outcome = condition.sign * (1.0 * above - below)
+    outcome = condition.outcome(low, high, limit)
     for name, value in condition.at.items():
         outcome *= np.isclose(rows.get(name, np.nan), value)
     return outcome

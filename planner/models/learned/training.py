@@ -43,9 +43,8 @@ class Training:
         return hash(self.digest)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Training) and (self.digest, self.make) == (
-            other.digest,
-            other.make,
+        return (
+            isinstance(other, Training) and self.digest == other.digest and self.make == other.make
         )
 
     def fit(self, without: tuple[float, ...] = ()) -> Any:
