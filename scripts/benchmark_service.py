@@ -1,107 +1,137 @@
-"""Measures the service on the demo campaign, over loopback. Run it on a quiet machine.
+"""Times the commands that amend, list and specify, through the CLI, Python and HTTP.
 
-Exits with status 1 if a result is lost or doubled, or a request fails.
+Run it on a quiet machine. It writes docs/figures/service.json.
 """
 
+import shutil
 import subprocess
-import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
-
-import httpx
 
 from lab_data.tables import write_csv
+from planner import Campaign, File
+from scripts.benchmark_commands import simulated_results
+from scripts.figures import Figure, save
+from scripts.simulated_runs import Instrument, Steel, Treatment, as_dil805, simulate
 from scripts.timing import PLANNER, seconds, served
 
-ALLOY = {"C": 0.4, "Si": 1.5, "Mn": 1, "Cr": 1, "Al": 0, "Mo": 0.5, "V": 0, "T_iso": 375}
-CLIENTS, COMMANDS = 20, 3
+SIZES = (60, 6000)
+ALLOY = {"C": 0.62, "Si": 2.1, "Mn": 1.3, "Cr": 1.1, "Al": 0.2, "Mo": 0.25, "V": 0}
+CLIENTS, COMMAND_LINES = 20, 3
+
+Calls = dict[str, Callable[[], object]]
 
 
-def planner(*words: object) -> None:
-    subprocess.run([*PLANNER, *map(str, words)], check=True, capture_output=True)
+def planner(folder: Path, *words: object) -> None:
+    subprocess.run([*PLANNER, "-C", folder, *map(str, words)], check=True, capture_output=True)
 
 
-def result(number: int) -> dict[str, object]:
-    """A made-up melt with one result, different for each number."""
-    return {"melt": f"B{number}", **ALLOY, "C": 0.4 + number / 1000, "Ms": 330 - number / 2}
+def prepared(folder: Path, size: int) -> tuple[str, int]:
+    """Makes a campaign with a stored run. Gives a cast melt with untested specimens, and its Ms."""
+    campaign = Campaign.create(folder)
+    campaign.ingest(simulated_results(campaign, size))
+    planned = campaign.propose(melts=1, recut=False).rows[0]
+    analysis = {name: planned[name] for name in ("melt", *ALLOY)}
+    run = as_dil805(simulate(Steel(t90=2000), Treatment(holds=((325, 9000),)), Instrument()))
+    sheet = [analysis | {"Ms": planned["predicted_Ms"]}, {"melt": "R1", **ALLOY}]
+    results = campaign.ingest(sheet, File("R1.asc", run)).results
+    return planned["melt"], next(row["id"] for row in results if row["quantity"] == "Ms")
 
 
-def prediction_speed(client: httpx.Client, folder: Path) -> None:
-    """The two are timed in turns, so that a change in the machine's load touches both."""
-    words = [f"{name}={value}" for name, value in ALLOY.items()]
-    cold, warm = [], []
-    for turn in range(5):
-        cold.append(seconds(lambda: planner("-C", folder, "predict", *words)))
-        for step in range(20):
-            alloy = ALLOY | {"Si": 1 + turn / 2 + step / 100}
-            warm.append(seconds(lambda alloy=alloy: client.post("/api/predict", json=alloy)))
-    print(
-        f"One prediction: command line {median(cold):.2f} s, HTTP {1000 * median(warm):.0f} ms, "
-        f"{median(cold) / median(warm):.0f} times faster (medians of {len(cold)} and {len(warm)})"
+def each_timed(calls: Calls) -> dict[str, float]:
+    return {name: seconds(call) for name, call in calls.items()}
+
+
+def by_command_line(folder: Path, melt: str, result: int) -> dict[str, float]:
+    pairs = [f"{name}={content}" for name, content in ALLOY.items()]
+    return each_timed(
+        {
+            "next": lambda: planner(folder, "next", melt),
+            "specify": lambda: planner(folder, "specify", *pairs),
+            "edit": lambda: planner(folder, "edit", result, "value=280"),
+            "reread": lambda: planner(folder, "reread", "R1.asc", "--method", "offset"),
+            "results": lambda: planner(folder, "results"),
+            "jominy": lambda: planner(folder, "jominy", melt),
+        }
     )
 
 
-def reads_during_recalibration(client: httpx.Client) -> None:
-    reads = {
-        "status": lambda: client.get("/api/status"),
-        "predict": lambda: client.post("/api/predict", json=ALLOY),
-    }
-    times: dict[str, list[float]] = {name: [] for name in reads}
+def by_python(folder: Path, melt: str, result: int) -> dict[str, float]:
+    campaign = Campaign(folder)
+    campaign.predict(ALLOY)
+    return each_timed(
+        {
+            "next": lambda: campaign.next(melt),
+            "specify": lambda: campaign.specify(ALLOY),
+            "edit": lambda: campaign.edit(result, value=280),
+            "reread": lambda: campaign.reread("R1.asc", "offset"),
+            "results": campaign.results,
+        }
+    )
 
-    def write() -> None:
-        for number in range(100, 105):
-            client.post("/api/results", json=[result(number)])
 
-    with ThreadPoolExecutor() as pool:
-        writing = pool.submit(seconds, write)
-        while not writing.done():
-            for name, read in reads.items():
-                times[name].append(seconds(read))
-    print(f"During 5 recalibrations of {writing.result() / 5:.2f} s each:")
-    for name, taken in times.items():
-        print(
-            f"  {name}: {len(taken)} answered, median {1000 * median(taken):.0f} ms, "
-            f"slowest {1000 * max(taken):.0f} ms"
+def by_http(folder: Path, melt: str, result: int) -> dict[str, float]:
+    again = {"file": "R1.asc", "method": "offset"}
+    with served(folder) as client:
+        return each_timed(
+            {
+                "next": lambda: client.post("/api/next", json={"melt": melt}),
+                "specify": lambda: client.post("/api/specify", json={"alloy": ALLOY}),
+                "edit": lambda: client.patch(f"/api/results/{result}", json={"value": 280}),
+                "reread": lambda: client.post("/api/reread", json=again),
+                "results": lambda: client.get("/api/results"),
+            }
         )
 
 
-def writers_at_once(client: httpx.Client, folder: Path) -> bool:
+def writers_at_once(folder: Path) -> Figure:
     """Each writer sends its own result and its neighbour's, so every result arrives twice."""
-    count = CLIENTS + COMMANDS
+    count, campaign = CLIENTS + COMMAND_LINES, Campaign.create(folder)
+    sent = [{"melt": f"B{n}", **ALLOY, "C": 0.6 + n / 1000, "Ms": 250 - n} for n in range(count)]
 
     def write(number: int) -> None:
-        rows = [result(number), result((number + 1) % count)]
+        rows = [sent[number], sent[number - 1]]
         if number < CLIENTS:
-            for row in rows:
-                client.post("/api/results", json=[row])
+            client.post("/api/results", json=rows)
         else:
             (sheet := folder / f"{number}.csv").write_text(write_csv(rows))
-            planner("-C", folder, "ingest", sheet)
+            planner(folder, "ingest", sheet)
 
-    before = len(client.get("/api/results").json())
-    with ThreadPoolExecutor(count) as pool:
-        taken = seconds(lambda: list(pool.map(write, range(count))))
-    stored = Counter((r["melt"], r["measured"]) for r in client.get("/api/results").json()[before:])
-    sent = Counter((row["melt"], row["Ms"]) for row in map(result, range(count)))
-    print(
-        f"{CLIENTS} clients and {COMMANDS} command lines, {count} results each sent twice: "
-        f"{(sent - stored).total()} lost, {(stored - sent).total()} doubled, {taken:.0f} s in all"
+    with served(folder) as client, ThreadPoolExecutor(count) as pool:
+        list(pool.map(write, range(count)))
+    stored = Counter((row["melt"], row["measured"]) for row in campaign.results())
+    wanted = Counter((row["melt"], row["Ms"]) for row in sent)
+    return Figure(
+        "Results lost, doubled",
+        f"{(wanted - stored).total()}, {(stored - wanted).total()}",
+        method=f"{CLIENTS} clients and {COMMAND_LINES} command lines write at once.",
     )
-    return stored == sent
 
 
-def main() -> int:
-    with tempfile.TemporaryDirectory() as place:
-        folder = Path(place)
-        planner("demo", folder)
-        with served(folder) as client:
-            prediction_speed(client, folder)
-            reads_during_recalibration(client)
-            return 0 if writers_at_once(client, folder) else 1
+def main() -> None:
+    figures = []
+    with tempfile.TemporaryDirectory() as scratch:
+        place = Path(scratch)
+        targets = {size: prepared(place / str(size), size) for size in SIZES}
+        for interface, by in {"CLI": by_command_line, "Python": by_python, "HTTP": by_http}.items():
+            times = [
+                by(shutil.copytree(place / str(size), place / f"{interface}{size}"), *targets[size])
+                for size in SIZES
+            ]
+            figures.append(
+                Figure(
+                    f"{interface}: {', '.join(f'`{name}`' for name in times[0])}",
+                    "; ".join(", ".join(f"{s:.1f}" for s in t.values()) + " s" for t in times),
+                    method=f"Once, at {SIZES[0]} and at {SIZES[1]:,} simulated specimens.",
+                    in_view=False,
+                )
+            )
+        figures.append(writers_at_once(place / "writers"))
+    save("service", figures)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -37,7 +37,7 @@ def test_a_lab_gets_from_its_old_results_to_a_specification(planner_cli, tmp_pat
             Path(target or "output.txt").write_text(planner_cli(command).stdout, "utf-8")
 
     recipe = Path("output.txt").read_text("utf-8")
-    assert recipe.startswith("Steel made anywhere within these ranges"), recipe
+    assert recipe.startswith("A heat made anywhere within these ranges"), recipe
     assert re.search(r"\nT_iso +°C +(300|340) ", recipe)
     page = Path("specification.html").read_text("utf-8")
     assert all(f">{name}<" in page for name in ("Ni", "B", "KV", "hold_s", "largest_section_mm"))

@@ -59,8 +59,7 @@ def analyze(
     if fmt == "json":
         show_json(summaries)
     else:
-        shown = [n for n in READINGS if fmt == "csv" or any(s[n] is not None for s in summaries)]
-        show_table([{n: each[n] for n in ("file", "kind", *shown)} for each in summaries], fmt)
+        show_table([{n: each[n] for n in ("file", "kind", *READINGS)} for each in summaries], fmt)
 
 
 def _holds_a_curve(path: Path, readers: list[dilatometry.Reader]) -> bool:

@@ -20,7 +20,7 @@ _ENDS = ("centre", "low", "high")
 
 
 @click.command()
-@click.argument("words", nargs=-1, metavar="FILE | NAME=VALUE... | QUANTITY")
+@click.argument("words", nargs=-1, metavar=f"QUANTITY | {options.ALLOY}")
 @click.option("--quantity", metavar="Q", help="Give each input's importance for Q instead.")
 @click.option("--at", multiple=True, metavar="NAME=VALUE", help="Fix an input of the quantity.")
 @format_option
@@ -35,7 +35,7 @@ def explain(
     """Say why an alloy gets its verdict and what would improve it, or what drives a quantity."""
     if bool(words) == bool(quantity):
         raise click.UsageError("Give either an alloy or a quantity.")
-    alloy = options.alloy(words)
+    alloy = options.alloy(campaign, words) if words else {}
     if isinstance(alloy, Path) and not (alloy.suffix or alloy.exists()):
         quantity = words[0]
     if quantity:
@@ -52,6 +52,10 @@ def explain(
         _show_alloy(explanation)
     for text in explanation.notes:
         note(text)
+
+
+def _rounded(value: float) -> str:
+    return cell(float(f"{value:.3g}"))
 
 
 def _numbers(pairs: tuple[str, ...]) -> dict[str, float]:
@@ -91,7 +95,7 @@ def _show_alloy(explanation: "Explanation") -> None:
             "constraint": row["constraint"],
             "verdict": row["verdict"],
             "needs": f"{row['quantity']} {row['relation']} {row['limit']:g} {row['unit']}",
-            "predicted": "{} ({} to {})".format(*(cell(row[end]) or "?" for end in _ENDS)),
+            "predicted": "{} ({} to {})".format(*(_rounded(row[end]) or "?" for end in _ENDS)),
             "margin": round(row["margin"], 1) + 0.0,  # Adding 0.0 turns -0 into 0.
         }
         for row in explanation.conditions
@@ -99,10 +103,12 @@ def _show_alloy(explanation: "Explanation") -> None:
     show_table(conditions, title="Constraints (margins in standard deviations)")
 
     terms: dict[str, dict[str, Any]] = {}
+    large = {row["quantity"] for row in explanation.contributions if abs(row["value"]) >= 10}
     for row in explanation.contributions:
-        digits = 3 if row["unit"] == "decades" else 1
+        digits = 1 if row["quantity"] in large else 3
         line = terms.setdefault(row["term"], {"": row["term"]})
-        line[f"{row['quantity']} ({row['unit']})"] = round(row["value"], digits) + 0.0
+        heading = f"{row['quantity']} ({row['unit']})".removesuffix(" ()")
+        line[heading] = round(row["value"], digits) + 0.0
     lines = sorted(terms.values(), key=lambda row: (row[""] == PREDICTION, row[""] == OWN_RESULTS))
     show_table(lines, title="What each input adds (SHAP values)")
 

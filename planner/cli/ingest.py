@@ -10,6 +10,7 @@ from planner.cli.options import assignments, pass_campaign
 from planner.cli.output import format_option, note, show_json, show_table
 from planner.cli.runs import run_options, save_plots
 from planner.cli.views import LABELS, show_change
+from planner.report import words
 
 if TYPE_CHECKING:
     from planner.campaign import Campaign
@@ -18,14 +19,6 @@ if TYPE_CHECKING:
 _dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Say what would change, and store nothing."
 )
-
-
-def _headings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    """A heading of the lab's may itself hold an equals sign; ours do not."""
-    parts = [pair.rpartition("=") for pair in pairs]
-    if not all(theirs.strip() for theirs, _, _ in parts):
-        raise click.BadParameter("Expected THEIRS=OURS, as in 'Heat No.=melt'.")
-    return {theirs.strip(): ours.strip() for theirs, _, ours in parts}
 
 
 @click.command()
@@ -41,7 +34,6 @@ def _headings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
     "headings",
     multiple=True,
     metavar="THEIRS=OURS",
-    callback=_headings,
     help="What a heading of yours stands for, as in 'Zeit=t90 [min]'. The campaign remembers it; "
     "THEIRS= forgets it. Repeatable.",
 )
@@ -114,8 +106,8 @@ def edit(
     NAME is value, quantity, melt, specimen or lab, or an input of the specimen such as T_iso.
     """
     given = assignments(changes)
-    if clash := given.keys() & {"result", "dry_run"}:
-        raise click.UsageError(f"A result has no {clash.pop()} to edit.")
+    if "dry_run" in given:
+        raise click.UsageError("A result has no dry_run to edit. Write --dry-run.")
     outcome = campaign.edit(result, dry_run=dry_run, **given)
     show_ingested(outcome, fmt)
     _say_stored(outcome, dry_run)
@@ -144,13 +136,15 @@ def show_ingested(outcome: "Ingested", fmt: str) -> None:
         show_json({key: getattr(outcome, key) for key in keys})
     else:
         aside = fmt != "table"
-        if changed := [row for row in outcome.compositions if row["aim"] or row["was"]]:
-            show_table(changed, title="Analyses", aside=aside)
+        changes = outcome.compositions
+        known = {row["melt"] for row in changes if words.filled([row], ("aim", "was"))}
+        analyses = words.analyses(row for row in changes if row["melt"] in known)
+        show_table(analyses, title="Analyses", aside=aside)
         show_table(outcome.results, fmt, title="Measured against predicted", first=LABELS)
         if outcome.before and outcome.after:
             show_change(outcome.before, outcome.after, aside=aside)
         if outcome.leaving:
-            note(cell(f"Off the plan: {', '.join(row['specimen'] for row in outcome.leaving)}."))
+            note(cell(f"No longer pending: {words.series(map(words.owner, outcome.leaving), 24)}."))
     for text in outcome.notes:
         note(text)
 

@@ -3,9 +3,33 @@
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from planner.campaign import Campaign
+
+ALLOY = "[FILE | MELT] [NAME=VALUE]..."
+
+
+class OutputFile(click.Path):
+    """A file to write. Its ending is checked before the work, and guards other files."""
+
+    def __init__(self, *endings: str) -> None:
+        super().__init__(dir_okay=False, path_type=Path)
+        self.endings = endings
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if Path(value).suffix.lower() not in self.endings:
+            self.fail(f"Give {value} one of the endings {', '.join(self.endings)}.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+WEB_PAGE = OutputFile(".html", ".htm")
+plot_option = click.option(
+    "--plot", type=OutputFile(".png", ".svg", ".pdf"), help="Draw it too, as PNG, SVG or PDF."
+)
 
 
 def pass_campaign(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,11 +56,16 @@ def assignments(pairs: Iterable[str]) -> dict[str, str]:
     return parsed
 
 
-def alloy(words: tuple[str, ...]) -> Path | dict[str, str]:
-    """One alloy, as ``C=0.4 Si=1.5 ...`` or as a file."""
-    if len(words) == 1 and ("=" not in words[0] or Path(words[0]).exists()):
-        return Path(words[0])
-    return assignments(words)
+def alloy(campaign: "Campaign", words: tuple[str, ...]) -> Path | dict[str, Any]:
+    """A file, or ``C=0.4 Si=1.5 ...``. A melt's name may come first, for what is not given."""
+    first, *rest = words
+    if not rest and Path(first).is_file():
+        return Path(first)
+    if melt := campaign.alloy_of(first):
+        changes = assignments(rest)
+        changed = {name.casefold() for name in changes}
+        return {name: melt[name] for name in melt if name.casefold() not in changed} | changes
+    return assignments(words) if rest or "=" in first else Path(first)
 
 
 def span(text: str) -> tuple[float, float]:

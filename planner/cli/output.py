@@ -52,7 +52,10 @@ def show_table(
 
 
 def _draw(rows: Sequence[Mapping[str, Any]], title: str, aside: bool) -> None:
-    """On a terminal, long text wraps and a table too wide continues below with its first column."""
+    """Leaves out empty columns.
+
+    On a terminal, long text wraps and a table too wide continues below with its first column.
+    """
     from rich import box, cells, console, table, text
 
     screen = console.Console(stderr=aside, highlight=False)
@@ -60,8 +63,9 @@ def _draw(rows: Sequence[Mapping[str, Any]], title: str, aside: bool) -> None:
         screen.width = _ENDLESS
     is_long = len(rows) > _MANY_ROWS
     wraps = screen.is_terminal and not is_long
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    texts = {name: [cell(row.get(name)) for row in rows] for name in names}
+    columns = dict.fromkeys(name for row in rows for name in row)
+    texts = {name: [cell(row.get(name)) for row in rows] for name in columns}
+    names = [name for name in columns if any(texts[name])]
     widths = {name: max(map(cells.cell_len, [cell(name), *texts[name]])) for name in names}
     needed = {name: min(width, _WRAP) if wraps else width for name, width in widths.items()}
     blocks = [names[:1]]

@@ -1,15 +1,16 @@
 """Commands that ask the models."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from planner._util.formatting import cell, stretch
+from lab_data.elements import ELEMENTS
+from planner._util.formatting import cell
 from planner.cli import options
 from planner.cli.options import pass_campaign
 from planner.cli.output import format_option, note, show_table
+from planner.report import words as wording
 
 if TYPE_CHECKING:
     from planner.campaign import Campaign
@@ -17,15 +18,16 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("words", nargs=-1, required=True, metavar="FILE | NAME=VALUE...")
+@click.argument("words", nargs=-1, required=True, metavar=options.ALLOY)
 @format_option
 @pass_campaign
 def predict(campaign: "Campaign", words: tuple[str, ...], fmt: str) -> None:
     """Give quantities and verdicts for the rows of FILE, or for one alloy.
 
+    The alloy is a melt, contents such as C=0.4 Si=1.5, or a melt with changes: M07 T_iso=350.
     Where a row leaves out the process variable, the value likeliest to pass is filled in.
     """
-    sheet = campaign.read_alloys(options.alloy(words))
+    sheet = campaign.read_alloys(options.alloy(campaign, words))
     rows = campaign.predict(sheet)
     _show_predictions(rows, campaign.study, fmt)
     for text in sheet.notes:
@@ -35,10 +37,10 @@ def predict(campaign: "Campaign", words: tuple[str, ...], fmt: str) -> None:
 
 @click.command()
 @click.argument("along", metavar="INPUT")
-@click.argument("words", nargs=-1, required=True, metavar="FILE | NAME=VALUE...")
+@click.argument("words", nargs=-1, required=True, metavar=options.ALLOY)
 @click.option("--span", metavar="LOW:HIGH", help="Default: the input's range in the campaign.")
 @click.option("--points", default=30, show_default=True, type=click.IntRange(2), help="At most.")
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw it too, as PNG or SVG.")
+@options.plot_option
 @format_option
 @pass_campaign
 def sweep(
@@ -51,7 +53,7 @@ def sweep(
     fmt: str,
 ) -> None:
     """Give one alloy's predictions as INPUT runs through its range."""
-    alloy, ends = options.alloy(words), options.span(span) if span else None
+    alloy, ends = options.alloy(campaign, words), options.span(span) if span else None
     rows = campaign.sweep(alloy, along, ends, points)
     if plot:
         from planner.report import plots
@@ -82,8 +84,8 @@ def _show_predictions(rows: list[dict[str, Any]], study: "Study", fmt: str) -> N
 
 
 def _down_the_page(row: dict[str, Any], study: "Study") -> list[dict[str, str]]:
-    about = study.units | {name: study.statement(name) for name in study.constraints}
-    about |= {name: "chance of yes" for name, q in study.quantities.items() if q.yes_no}
+    about = dict.fromkeys(ELEMENTS, "wt.%") | study.units
+    about |= {name: study.statement(name) for name in study.constraints}
     return [{"name": n, "value": cell(value), "": about.get(n, "")} for n, value in row.items()]
 
 
@@ -104,19 +106,9 @@ def _note_caveats(rows: list[dict[str, Any]]) -> None:
 def _joined(row: dict[str, Any], study: "Study") -> dict[str, Any]:
     row = dict(row)
     for name in study.predictable:
-        values = (row[name], row.pop(f"{name}_low"), row.pop(f"{name}_high"))
-        absent = study.quantities[name].absent
-        centre, low, high = ("none" if v == absent is not None else v for v in values)
-        row[name] = centre
-        if centre is None:
-            row[name] = "unknown"
-        elif study.quantities[name].yes_no:
-            row[name] = round(values[0], 3)
-        elif low != high:
-            ends = (
-                "interval unknown" if (low, high) == (-math.inf, math.inf) else stretch((low, high))
-            )
-            row[name] = f"{cell(centre)} ({ends})"
+        centre = wording.predicted(row[name], name, study)
+        ends = wording.interval(row.pop(f"{name}_low"), row.pop(f"{name}_high"), name, study)
+        row[name] = f"{centre} ({ends})" if ends and row[name] is not None else centre
     row.pop("uncalibrated", None)
     if unknown := row.pop("unknown", None):
         row["p_accept"] = f"unknown ({cell(row['p_accept'])} without {unknown})"

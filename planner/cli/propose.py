@@ -62,7 +62,7 @@ def _goals(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
     multiple=True,
     metavar="NAME=VALUES",
     callback=_assigned(lambda text: parse_within(text) and text),
-    help="Narrow, fix or list an input for this batch: C=0.3:0.5, Mo=0 or T_iso=300,350.",
+    help="Narrow, fix or list an input: C=0.3:0.5, Mo=0 or T_iso=300,350.",
 )
 @click.option("--baths", type=click.IntRange(1), help="The most hold temperatures in the batch.")
 @click.option(
@@ -98,7 +98,7 @@ def propose(campaign: "Campaign", fmt: str, **options: Any) -> None:
 
     With --format csv, the output is a results sheet to fill in.
     """
-    campaign.propose(deliver=partial(show_proposal, campaign, fmt), **_with_goal(options))
+    campaign.propose(deliver=partial(show_proposal, campaign, fmt), **options)
 
 
 _OF_BATCH = ("melts", "specimens", "confirm", "recut", "once_a_week")
@@ -115,23 +115,12 @@ def next(campaign: "Campaign", melt: str, fmt: str, **options: Any) -> None:
     """
     source = click.get_current_context().get_parameter_source
     given = {n: value for n, value in options.items() if source(n) != ParameterSource.DEFAULT}
-    campaign.next(melt, deliver=partial(show_proposal, campaign, fmt), **_with_goal(given))
-
-
-def _with_goal(options: dict[str, Any]) -> dict[str, Any]:
-    """Objectives imply the goal optimize."""
-    has_objectives = any(options.get(name) for name in ("maximize", "minimize", "match"))
-    goal = options.pop("goal", None) or (has_objectives and "optimize")
-    return options | {"goal": goal} if goal else options
+    campaign.next(melt, deliver=partial(show_proposal, campaign, fmt), **given)
 
 
 def show_proposal(campaign: "Campaign", fmt: str, proposal: "Proposal") -> None:
     """Flushes its output, so that a full disk or a closed pipe is known before it is recorded."""
-    quantities = campaign.study.quantities.values() if fmt == "table" else ()
-    absent = [(f"predicted_{q.name}", q.absent) for q in quantities if q.absent is not None]
-    show_plan(
-        [row | {n: "none" for n, v in absent if row.get(n) == v} for row in proposal.rows], fmt
-    )
+    show_plan(campaign, proposal.rows, fmt)
     show_table(proposal.pareto, title="Best so far (Pareto set)", aside=fmt != "table")
     sys.stdout.flush()
     for text in proposal.notes:
@@ -144,7 +133,7 @@ def show_proposal(campaign: "Campaign", fmt: str, proposal: "Proposal") -> None:
 def pending(campaign: "Campaign", fmt: str) -> None:
     """Print the pending work again, as a sheet to fill in."""
     rows = campaign.pending()
-    show_plan(rows, fmt)
+    show_plan(campaign, rows, fmt)
     if not rows:
         note("Nothing is pending.")
 
@@ -164,3 +153,5 @@ def cancel(
     rows = campaign.reinstate(*names) if undo else campaign.cancel(*names, failed=failed)
     show_table(rows, fmt, first=LABELS)
     note(f"{'Brought back' if undo else 'Cancelled'} {len(rows)} pending specimen(s).")
+    if failed:
+        note("The casting is recorded as failed. Melts like it will be avoided.")

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lab_data.errors import Refusal
-from planner.cli.options import pass_campaign
+from planner.cli.options import WEB_PAGE, pass_campaign
 from planner.cli.output import note
 from planner.workflow.weeks import week_of
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=WEB_PAGE,
     metavar="FILE.html",
     help="Default: reports/YEAR-WEEK.html in the campaign's folder.",
 )
@@ -40,8 +39,6 @@ def report(
 ) -> None:
     """Write the weekly report: one HTML file that prints well and needs no network."""
     output = output or campaign.folder / "reports" / f"{week_of()}.html"
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise Refusal(f"The report is a web page, so give {output.name} the ending .html.")
     from planner.report.document import compose
     from planner.report.views import Views
 

@@ -18,48 +18,31 @@ if TYPE_CHECKING:
     from planner.campaign import Campaign
 
 
-_OBJECTIVES = ("maximize", "minimize", "match")
+_OF_PROPOSE = ("maximize", "minimize", "match", "within")
 
 
-@click.command(params=[option for option in propose.params if option.name in _OBJECTIVES])
-@click.argument("words", nargs=-1, metavar="[FILE | NAME=VALUE...]")
-@click.option(
-    "--within",
-    multiple=True,
-    metavar="NAME=VALUES",
-    help="Narrow, fix or list an input of the aim: C=0.3:0.5, Mo=0 or T_iso=300,350.",
-)
+@click.command(params=[option for option in propose.params if option.name in _OF_PROPOSE])
+@click.argument("words", nargs=-1, metavar=options.ALLOY)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.WEB_PAGE,
     metavar="FILE.html",
     help="Also write one page to print.",
 )
 @format_option
 @pass_campaign
 def specify(
-    campaign: "Campaign",
-    words: tuple[str, ...],
-    within: tuple[str, ...],
-    output: Path | None,
-    fmt: str,
-    **objectives: Any,
+    campaign: "Campaign", words: tuple[str, ...], output: Path | None, fmt: str, **wanted: Any
 ) -> None:
     """Give a recipe with the widest ranges in which it works at the campaign's coverage.
 
     It is for the alloy given, or for the aim in an earlier specification's .json file. Otherwise
-    it is for the best by the objectives that leaves room
-    for the scatter of casting, or else for the one likeliest to work.
+    it is for the best by the objectives that leaves room for the scatter of casting, or else for
+    the one likeliest to work.
     """
-    if output and output.suffix.lower() not in (".html", ".htm"):
-        raise Refusal(f"The page is a web page, so give {output.name} the ending .html.")
-    spec = campaign.specify(
-        _alloy(words) if words else None,
-        within=options.assignments(within),
-        **objectives,
-    )
-    from planner.analysis.specification.page import page, summary, tables
+    spec = campaign.specify(_alloy(campaign, words) if words else None, **wanted)
+    from planner.report.specification import page, summary, tables
 
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
@@ -77,8 +60,8 @@ def specify(
     note("To test it, save it with --format json > spec.json, then: propose --confirm spec.json")
 
 
-def _alloy(words: tuple[str, ...]) -> Path | dict[str, Any]:
-    alloy = options.alloy(words)
+def _alloy(campaign: "Campaign", words: tuple[str, ...]) -> Path | dict[str, Any]:
+    alloy = options.alloy(campaign, words)
     if not (isinstance(alloy, Path) and alloy.suffix.lower() == ".json"):
         return alloy
     try:

@@ -1,13 +1,17 @@
 """Commands that read the notebook."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
 
+from lab_data.elements import ELEMENTS
 from planner._util.formatting import percent
+from planner._util.tables import Record
 from planner.cli.options import pass_campaign
 from planner.cli.output import format_option, note, show_json, show_table
 from planner.cli.views import LABELS, in_percent, show_plan
+from planner.report import words
 
 if TYPE_CHECKING:
     from planner.campaign import Campaign
@@ -17,6 +21,7 @@ _BASES = {
     "stated": "a stated error",
     "unknown": "too few results",
 }
+_TIMES = ("created", "recorded", "changed")
 
 
 @click.command()
@@ -30,7 +35,7 @@ def status(campaign: "Campaign", fmt: str) -> None:
     else:
         show_table([{k: state[k] for k in ("template", "melts", "measurements", "pending")}], fmt)
     if fmt == "table":
-        show_plan(state["pending_work"], fmt)
+        show_plan(campaign, state["pending_work"], fmt)
         show_table([{"melt": name} for name in state["failed"]], title="Failed castings")
         show_table(
             [
@@ -53,7 +58,7 @@ def status(campaign: "Campaign", fmt: str) -> None:
         )
         show_table(state["chances"], title="Yes/no results against their forecast chances")
         show_table(
-            [row | in_percent(row) for row in state["calibrations"]],
+            _for_people([row | in_percent(row) for row in state["calibrations"]]),
             title="Share of the design space",
         )
     for text in state["notes"]:
@@ -64,8 +69,11 @@ def status(campaign: "Campaign", fmt: str) -> None:
 @format_option
 @pass_campaign
 def results(campaign: "Campaign", fmt: str) -> None:
-    """List the results in force, each with its id and what was predicted for it."""
-    show_table(campaign.results(), fmt, first=("id", *LABELS))
+    """List the results in force, each with its id and what was predicted for it.
+
+    CSV and JSON also give each melt's analysis and aim.
+    """
+    _show_list(campaign.results(), fmt)
 
 
 @click.command()
@@ -73,4 +81,18 @@ def results(campaign: "Campaign", fmt: str) -> None:
 @pass_campaign
 def history(campaign: "Campaign", fmt: str) -> None:
     """List every value ever stored, with its source and what became of it."""
-    show_table(campaign.history(), fmt, first=("id", *LABELS))
+    _show_list(campaign.history(), fmt)
+
+
+def _show_list(rows: list[Record], fmt: str) -> None:
+    show_table(_for_people(rows) if fmt == "table" else rows, fmt, first=("id", *LABELS))
+    if not rows:
+        note("There are no results yet.")
+
+
+def _for_people(rows: list[Record]) -> list[Record]:
+    """With the id first and local times, and without compositions, which would fill the line."""
+    columns = dict.fromkeys(["id", *(name for row in rows for name in row)])
+    names = [name for name in columns if name.removeprefix("aim_") not in ELEMENTS]
+    when = cache(words.when)
+    return [{n: when(row.get(n)) if n in _TIMES else row.get(n) for n in names} for row in rows]

@@ -38,7 +38,7 @@ _SHARES = ("coverage", "wrong", "undecided", "falsely")
     show_default=True,
     help="Which compositions count as one alloy.",
 )
-@click.option("--plot", type=click.Path(path_type=Path), help="Draw it too, as PNG or SVG.")
+@options.plot_option
 @format_option
 @pass_campaign
 def validate(
@@ -58,8 +58,6 @@ def validate(
 
     With no name, every quantity that has results is validated.
     """
-    if plot and (plot.suffix.lower() not in (".png", ".svg") or not plot.parent.is_dir()):
-        raise click.UsageError("--plot takes a .png or .svg file in a folder that exists.")
     validations = campaign.validate(
         *names,
         table=table,
@@ -83,8 +81,9 @@ def validate(
         note("Too few alloys give an unbounded interval. Coverage and width leave those out.")
     if plot:
         from planner.analysis.validation import figure
+        from planner.report import plots
 
-        figure.plot(validations).savefig(plot, dpi=110)
+        plots.save(figure.plot(validations), plot)
 
 
 def _summary(validation: "Validation") -> dict[str, Any]:

@@ -1,12 +1,17 @@
 """How the weekly loop's results look as tables."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
+from lab_data.errors import Refusal
 from planner._util.formatting import percent
 from planner.cli.output import show_table
 
-Rows = Sequence[Mapping[str, Any]]
+if TYPE_CHECKING:
+    from planner.campaign import Campaign
+
+Rows = Sequence[dict[str, Any]]
 
 LABELS = ("melt", "specimen")
 
@@ -22,11 +27,15 @@ def show_change(before: Mapping[str, Any], after: Mapping[str, Any], aside: bool
     show_table(rows, title="Share of the design space", aside=aside)
 
 
-def show_plan(rows: Rows, fmt: str) -> None:
-    """For people, the sheet without its empty columns, and each melt's own columns only once."""
+def show_plan(campaign: "Campaign", rows: Rows, fmt: str) -> None:
+    """For people, the sheet with each melt's own columns only once."""
     if fmt != "table" or not rows:
         show_table(rows, fmt, first=LABELS)
         return
+    absent = {}
+    with suppress(Refusal):  # Pending work is shown also while a plugin is missing.
+        absent = {f"predicted_{name}": q.absent for name, q in campaign.study.quantities.items()}
+    rows = [row | {n: "none" for n in row if row[n] == absent.get(n) is not None} for row in rows]
     first = {row["melt"]: row for row in reversed(rows)}
     filled = [name for name in rows[0] if any(row.get(name) is not None for row in rows)]
     of_melt = [
@@ -40,10 +49,9 @@ def show_plan(rows: Rows, fmt: str) -> None:
         return [{name.replace("predicted_", "~"): row.get(name) for name in names} for row in part]
 
     of_specimen = sorted((name for name in filled if name not in of_melt), key="why".__eq__)
+    legend = "(~ as predicted when planned)"
     if len(first) == len(rows):
-        show_table(
-            narrow(rows, sorted(filled, key="why".__eq__)), title="Specimens (~ is predicted)"
-        )
+        show_table(narrow(rows, sorted(filled, key="why".__eq__)), title=f"Specimens {legend}")
         return
-    show_table(narrow(list(first.values())[::-1], of_melt), title="Melts (~ is predicted)")
+    show_table(narrow(list(first.values())[::-1], of_melt), title=f"Melts {legend}")
     show_table(narrow(rows, of_specimen), title="Specimens")

@@ -8,7 +8,6 @@ import jinja2
 
 from planner._util.formatting import cell, percent, stretch
 from planner.report import words
-from planner.workflow.weeks import local
 
 
 @cache
@@ -22,7 +21,7 @@ def environment(*packages: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"cell": cell, "percent": percent, "stretch": stretch, "when": _when}
+    pages.filters |= {"cell": cell, "percent": percent, "stretch": stretch, "when": words.when}
     pages.globals |= {"data_url": data_url, "words": words}
     return pages
 
@@ -33,7 +32,3 @@ def static(name: str) -> str:
 
 def data_url(content: bytes, kind: str = "image/svg+xml") -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _when(moment: str | None) -> str:
-    return f"{local(moment):%d %b %Y, %H:%M}" if moment else ""

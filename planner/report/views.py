@@ -169,8 +169,7 @@ class Views:
 
     def sweep(self, melt: str, along: str) -> list[Record]:
         if melt not in self._sweeps:
-            zeros = dict.fromkeys(self.study.space.elements, 0.0)
-            alloy = {"melt": melt, **zeros, **self.melts[melt].composition, **self.treatment(melt)}
+            alloy = {**(self.campaign.alloy_of(melt) or {}), **self.treatment(melt)}
             measured = {result["quantity"] for result in self.results_of.get(melt, ())}
             names = plots.foremost(self.study, along, measured)
             self._sweeps[melt] = self.campaign.sweep(alloy, along, None, SWEEP_POINTS, names)

@@ -6,6 +6,7 @@ from typing import Any
 
 from planner._util.formatting import cell
 from planner.problem.study import Study
+from planner.workflow.weeks import local
 
 _HEADINGS = {"p_accept": "chance to pass", "why": "why this one"}
 
@@ -28,7 +29,7 @@ def chance(share: float | None) -> str:
     """Rounding makes nothing certain or impossible."""
     if share is None:
         return "unknown"
-    percent = "<1" if share < 0.005 else ">99" if share >= 0.995 else f"{100 * share:.0f}"
+    percent = "<1" if share <= 0.005 else ">99" if share >= 0.995 else f"{100 * share:.0f}"
     return f"{percent}\N{NO-BREAK SPACE}%"
 
 
@@ -41,7 +42,7 @@ def predicted(value: float | None, name: str, study: Study) -> str:
         return f"{chance(value)} yes"
     if quantity and value == quantity.absent:
         return "none"
-    return cell(float(f"{round(value, 4):.3g}")) if math.isfinite(value) else cell(value)
+    return cell(float(f"{round(value, 4) + 0.0:.3g}")) if math.isfinite(value) else cell(value)
 
 
 def interval(low: float | None, high: float | None, name: str, study: Study) -> str:
@@ -49,7 +50,7 @@ def interval(low: float | None, high: float | None, name: str, study: Study) -> 
     if low is None or high is None or low == high or (quantity and quantity.yes_no):
         return ""
     if (low, high) == (-math.inf, math.inf):
-        return "not yet known"
+        return "no interval yet"
     return f"{predicted(low, name, study)} to {predicted(high, name, study)}"
 
 
@@ -70,6 +71,24 @@ def amount(text: str, name: str, study: Study) -> str:
 def settings(values: Mapping[str, Any], study: Study) -> str:
     """As in "T_iso 350 °C, hold_s 600 s"."""
     return ", ".join(f"{name} {amount(cell(v), name, study)}" for name, v in values.items())
+
+
+def when(moment: str | None) -> str:
+    """A time from the notebook, on this computer's clock."""
+    return f"{local(moment):%d %b %Y, %H:%M}" if moment else ""
+
+
+def analyses(changes: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """An ingest's ``compositions`` as a table: each melt's analysis, over what it replaces."""
+    lines: dict[tuple[str, str], dict[str, Any]] = {}
+    for change in changes:
+        for key, label in {"analysed": "analysis", "aim": "aim", "was": "until now"}.items():
+            melt = change["melt"] if key == "analysed" else ""
+            line = lines.setdefault((change["melt"], key), {"melt": melt, "wt.%": label})
+            line[change["element"]] = change[key]
+    given = [line for line in lines.values() if filled([line], list(line)[2:])]
+    columns = dict.fromkeys(name for line in given for name in line)
+    return [columns | line for line in given]
 
 
 def owner(row: Mapping[str, Any]) -> str:

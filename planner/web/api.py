@@ -1,20 +1,18 @@
 """The JSON API. Each answer has the shape of the same command's ``--format json``."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
-from fastapi.responses import JSONResponse
+from pydantic_core import to_json
 
 from lab_data.dilatometry import Method
 from lab_data.errors import Refusal
-from planner._util.formatting import plain
 from planner._util.limits import SHARE_POINTS
 from planner._util.tables import Record
 from planner.report.conclusions import conclusions
 from planner.web import bodies
 from planner.web.bodies import Row
-from planner.web.service import WRITES, Served, csv_download, headings_in, typed, uploaded
+from planner.web.service import WRITES, Served, csv_download, typed, uploaded
 
 if TYPE_CHECKING:
     from planner.workflow.inbox import Dropped
@@ -28,7 +26,8 @@ _MOST_POINTS = 10**7
 
 
 def _json(data: Any) -> Response:
-    return JSONResponse(plain(data))
+    """Takes dataclasses too. NaN and infinity, which JSON does not have, become null."""
+    return Response(to_json(data, inf_nan_mode="null"), media_type="application/json")
 
 
 def _table(rows: list[Record], fmt: str, name: str) -> Response:
@@ -40,7 +39,7 @@ def _outcome(outcome: "Ingested") -> Response:
 
 
 def _proposal(proposal: "Proposal", fmt: str) -> Response:
-    return csv_download(proposal.rows, "sheet") if fmt == "csv" else _json(vars(proposal))
+    return csv_download(proposal.rows, "sheet") if fmt == "csv" else _json(proposal)
 
 
 def _dropped(file: "Dropped") -> Record:
@@ -64,7 +63,7 @@ def space(
 @router.get("/conclusions")
 def concluded(service: Served) -> Response:
     """The sentences with which the report opens."""
-    return _json([asdict(conclusion) for conclusion in conclusions(service.views())])
+    return _json(conclusions(service.views()))
 
 
 @router.get("/study")
@@ -73,7 +72,7 @@ def study(service: Served) -> Response:
     study = service.campaign.study
     return _json(
         {
-            "ranges": {name: asdict(span) for name, span in study.space.ranges.items()},
+            "ranges": study.space.ranges,
             "optional": {
                 name: variable.default
                 for name, variable in study.space.variables.items()
@@ -106,7 +105,7 @@ def sweep(service: Served, request: bodies.Sweep, fmt: Format = "json") -> Respo
 @router.post("/specify")
 def specify(service: Served, request: bodies.Specify | None = None) -> Response:
     """A recipe with tolerances, for the alloy or for the best one."""
-    return _json(vars(service.campaign.specify(**(request or bodies.Specify()).model_dump())))
+    return _json(service.campaign.specify(**(request or bodies.Specify()).model_dump()))
 
 
 @router.post("/propose", dependencies=WRITES)
@@ -136,13 +135,13 @@ def reinstate(service: Served, request: bodies.Names) -> Response:
 @router.get("/melts")
 def melts(service: Served) -> Response:
     """Every melt with its composition, its aim and its status."""
-    return _json([asdict(melt) for melt in service.campaign.melts()])
+    return _json(service.campaign.melts())
 
 
 @router.get("/charges")
 def charges(service: Served) -> Response:
     """What to weigh in for each melt that is still to be cast."""
-    return _json([asdict(sheet) for sheet in service.campaign.charges()])
+    return _json(service.campaign.charges())
 
 
 @router.get("/pending")
@@ -170,7 +169,7 @@ def ingest(
         columns=columns,
         method=method,
         lab=lab,
-        headings=headings_in(headings),
+        headings=headings.splitlines(),
         correct=correct,
         dry_run=dry_run,
     )
@@ -196,8 +195,8 @@ def edit(
     service: Served, result: int, changes: dict[str, bodies.Cell], dry_run: bool = False
 ) -> Response:
     """Changes a result's `value`, `quantity`, `melt`, `specimen` or `lab`, or its inputs."""
-    for name in changes.keys() & {"self", "result", "dry_run"}:
-        raise Refusal(f"A result has no {name} to edit.")
+    if "dry_run" in changes:
+        raise Refusal("Give dry_run in the address, as ?dry_run=true.")
     return _outcome(service.campaign.edit(result, dry_run=dry_run, **changes))
 
 

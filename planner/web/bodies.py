@@ -49,9 +49,8 @@ class _Planning(Objectives):
     dry_run: bool = False
 
     def options(self) -> dict[str, Any]:
-        """Those that were given. Objectives imply the goal optimize."""
-        implied = {"goal": "optimize"} if self.maximize or self.minimize or self.match else {}
-        return implied | self.model_dump(exclude_unset=True, exclude_none=True)
+        """Those that were given."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
 
 
 class Batch(_Planning):

@@ -81,14 +81,6 @@ def typed(rows: Sequence[Mapping[str, object]]) -> File:
     return File(name, write_csv(rows).encode(), is_form=len(rows) == 1)
 
 
-def headings_in(text: str) -> dict[str, str]:
-    """From lines of THEIRS=OURS. A heading of the lab's may itself hold an equals sign."""
-    parts = [line.rpartition("=") for line in text.splitlines() if line.strip()]
-    if not all(theirs.strip() for theirs, _, _ in parts):
-        raise Refusal("Give each heading as THEIRS=OURS, as in Heat No.=melt.")
-    return {theirs.strip(): ours.strip() for theirs, _, ours in parts}
-
-
 def download(content: str, name: str, kind: str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type=kind, headers=headers)

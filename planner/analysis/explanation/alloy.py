@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lab_data.elements import ELEMENTS
-from lab_data.errors import Refusal
 from lab_data.records import Sheet
 from planner._util.tables import Record, Result
 from planner.analysis.explanation.change import smallest_changes
 from planner.analysis.explanation.rules import rules_of
-from planner.analysis.explanation.shapley import centre_of, shapley
+from planner.analysis.explanation.shapley import CHANCE, centre_of, shapley
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.problem.study import Condition, Study
@@ -47,11 +46,6 @@ class Explanation(Result):
 
 
 def explain(models: Models, sheet: Sheet) -> Explanation:
-    if len(sheet.rows) != 1:
-        raise Refusal(
-            f"One alloy is explained at a time, and {sheet.file.name} has {len(sheet.rows)}. "
-            "Keep one row, or give the alloy as NAME=VALUE pairs."
-        )
     alloy = models.study.space.with_defaults(rows_of(models, sheet))
     assessment = Assessment(models, alloy)
     margins = sorted(assessment.margins, key=lambda margin: (margin.grade[0], margin.z[0]))
@@ -95,7 +89,6 @@ def _condition(assessment: Assessment, margin: Margin) -> Record:
     interval = assessment.predictions.at(condition.at).interval(condition.quantity)
     quantity = margin.model.quantity
     limit = margin.posterior.rows[limit][0] if isinstance(limit, str) else limit
-    # A yes or no is shown as its chance of a yes.
     limit = 0.5 if quantity.yes_no else limit + condition.sign * max(condition.margin, 0)
     return {
         "constraint": condition.constraint,
@@ -103,7 +96,7 @@ def _condition(assessment: Assessment, margin: Margin) -> Record:
         "quantity": _label(condition),
         "relation": ">" if condition.sign > 0 else "<",
         "limit": float(limit),
-        "unit": quantity.unit,
+        "unit": CHANCE if quantity.yes_no else quantity.unit,
         **{end: float(values[0]) for end, values in vars(interval).items()},
         "margin": float(margin.z[0]),
     }

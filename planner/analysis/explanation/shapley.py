@@ -9,6 +9,9 @@ from planner.calibration.calibrated import Models
 from planner.models.learned.scale import working_scale, working_unit
 from planner.spec.rows import Array, Formula, Rows
 
+CHANCE = "chance of yes"
+"""The unit in which a yes or no is predicted."""
+
 
 def shapley(formula: Formula, rows: Rows, background: Rows, names: Sequence[str]) -> Array:
     """Shape (rows, names). A row's parts sum to its value minus the background's mean.
@@ -38,4 +41,5 @@ def centre_of(models: Models, name: str) -> tuple[Formula, str]:
     def centre(rows: Rows) -> Array:
         return scale.forward(models.at(rows).interval(name).centre, rows)
 
-    return centre, working_unit(models.study, name)
+    is_chance = models.study.quantities[name].yes_no
+    return centre, CHANCE if is_chance else working_unit(models.study, name)

@@ -37,7 +37,7 @@ def best_aim(
     names = list(space.ranges)
     stated = [name for name in given if name in names or name in ELEMENTS]
     if given.keys() >= {*names}:
-        return {name: given[name] for name in stated}, False
+        return {name: given[name] for name in stated}, True
     signs = random.choice([-1.0, 1.0], (_MISSES // 2, len(names)))
     signs = np.vstack([signs, -signs])
 
@@ -63,18 +63,16 @@ def best_aim(
         return np.column_stack([safe, chance, *_merits(aimed.predictions, objectives)])
 
     tested = models.rows_of(models.specimens("done"))
-    points = space.sample(_STARTS, random).matrix(names)
-    points = rows(np.vstack([points, tested.matrix(names)]) if tested.count else points).matrix(
-        names
-    )
+    starts = [space.sample(_STARTS, random), *([tested] if tested.count else [])]
+    points = rows(np.vstack([start.matrix(names) for start in starts])).matrix(names)
     points = points[np.argsort(-Assessment(models, rows(points)).log_chance)[: 2 * _CHILDREN]]
     scores = judge(rows(points))
     # Several objectives count alike, each in units of its spread among the starts.
     weights = 1 / np.maximum(scores[:, 2:].std(axis=0), 1e-12)
 
     def ranking() -> Array:
-        worth = scores[:, 0] * (scores[:, 2:] @ weights)
-        return np.lexsort((-scores[:, 1], -worth, -scores[:, 0]))
+        merit = scores[:, 0] * (scores[:, 2:] @ weights)
+        return np.lexsort((-scores[:, 1], -merit, -scores[:, 0]))
 
     for generation in range(_GENERATIONS):
         order = ranking()

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from lab_data.elements import ELEMENTS
-from lab_data.errors import Refusal
 from lab_data.records import Sheet
 from planner._util.formatting import percent
 from planner._util.tables import Record, Result, records, significant
@@ -94,6 +93,11 @@ def specify(models: Models, sheet: Sheet | None, request: Request) -> Specificat
         )
     if box and not any(row["within"] for row in support):
         notes.append("No tested specimen lies within the ranges: they rest on the models alone.")
+    for row in (row for row in support if row["within"] and row["missed"]):
+        notes.append(
+            f"Specimen {row['specimen']} of {row['melt']} lies within the ranges, and missed "
+            f"{', '.join(row['missed'])}. Find out why before you rely on them."
+        )
     stated = {name: value for name, value in given.items() if name not in aim}
     chance = box.chance if box else float(judged.p_accept[0])
     return Specification(
@@ -118,11 +122,6 @@ def specify(models: Models, sheet: Sheet | None, request: Request) -> Specificat
 
 def _given(models: Models, sheet: Sheet) -> dict[str, float]:
     """As a melt yet to be cast, since a foundry's heat shares nothing else with the lab's."""
-    if len(sheet.rows) != 1:
-        raise Refusal(
-            f"One alloy is specified at a time, and {sheet.file.name} has {len(sheet.rows)}. "
-            "Keep one row, or give the alloy as NAME=VALUE pairs."
-        )
     (row,) = sheet.rows
     extra = {name: content for name, content in row.composition.items() if content}
     return dict.fromkeys(models.study.space.elements, 0.0) | extra | row.process

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from planner._util.tables import Record
+from planner.analysis.tested import tested
 from planner.calibration.calibrated import Models
 from planner.region.assessment import VERDICTS, Assessment
 
@@ -15,7 +16,10 @@ _DIFFERENCES = 3
 def nearest_melts(
     models: Models, aim: Mapping[str, float], ranges: Mapping[str, list[float]]
 ) -> list[Record]:
-    """Those within the ranges first, then by distance in units of the campaign's ranges."""
+    """Those within the ranges first, then by distance in units of the campaign's ranges.
+
+    ``verdict`` is the models', and ``missed`` names the constraints that the results fail.
+    """
     space, specimens = models.study.space, models.specimens("done")
     if not specimens:
         return []
@@ -32,6 +36,7 @@ def nearest_melts(
         nearest.setdefault(specimens[index].melt, int(index))
     chosen = list(nearest.values())[:_MELTS]
     grades = Assessment(models, rows.take(np.array(chosen))).grade
+    missed = {(row["melt"], row["specimen"]): row["missed"] for row in tested(models)}
 
     support = []
     for index, grade in zip(chosen, grades, strict=True):
@@ -55,6 +60,7 @@ def nearest_melts(
                 "within": bool(within[index]),
                 "differs": {name: float(rows[name][index]) for name in differing[:_DIFFERENCES]},
                 "verdict": VERDICTS[grade],
+                "missed": missed.get((specimen.melt, specimen.name), []),
                 "measured": {m.quantity: m.cell for m in found},
             }
         )

@@ -26,7 +26,7 @@ class Validation:
     unit: str
     is_constraint: bool
     coverage: float
-    """What the intervals start_weights."""
+    """The share of rows that the intervals aim to cover."""
     measured: Array
     censoring: Array
     """0 for a value, +1 if the truth lies above ``measured``, -1 if below."""

@@ -20,7 +20,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from lab_data.errors import Refusal
 from planner.spec.quantity import Quantity
 
-FORMATS = ("png", "svg")
+FORMATS = ("png", "svg", "pdf")
 WIDE, NARROW = 10.0, 4.2
 """Inches. At these widths the type stays legible on A4 and on a phone."""
 INK, GREY, RED = "#1d2733", "#9aa5b1", "#c2410c"
@@ -171,7 +171,7 @@ def reading(measured: float | str, quantity: Quantity) -> tuple[str, float]:
 
 
 def render(figure: Figure, fmt: str) -> bytes:
-    """The figure as PNG, or as SVG whose text stays text."""
+    """The figure in one of ``FORMATS``. In an SVG, text stays text."""
     stream = io.BytesIO()
     # Matplotlib's settings and font cache belong to the whole process.
     with (
@@ -180,7 +180,8 @@ def render(figure: Figure, fmt: str) -> bytes:
             {"svg.fonttype": "none", "svg.hashsalt": "planner", "font.sans-serif": ["DejaVu Sans"]}
         ),
     ):
-        figure.savefig(stream, format=fmt, dpi=130, metadata={"Date": None})
+        undated = {"CreationDate" if fmt == "pdf" else "Date": None}
+        figure.savefig(stream, format=fmt, dpi=130, metadata=undated)
     return stream.getvalue()
 
 
@@ -188,6 +189,6 @@ def save(figure: Figure, path: Path) -> None:
     """Writes the figure in the format that the path's ending names."""
     fmt = path.suffix.lower().removeprefix(".")
     if fmt not in FORMATS:
-        raise Refusal(f"A plot is saved as .png or .svg, and {path.name} ends in neither.")
+        raise Refusal(f"A plot is saved as .png, .svg or .pdf, and not as {path.name}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(render(figure, fmt))

@@ -1,1 +1,1 @@
-"""The pages for people. A form is answered with a piece of HTML, which page.js puts in place."""
+"""The pages for people. A form is answered with a piece of HTML, which forms.js puts in place."""

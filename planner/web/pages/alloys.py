@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 from pydantic import Json
@@ -11,24 +11,22 @@ from pydantic import Json
 from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
 from planner._util.tables import Record
+from planner.analysis.specification.recipe import Specification
 from planner.problem.study import Study
-from planner.report import pages, plots, words
+from planner.report import pages, plots, specification, words
 from planner.report.views import SWEEP_POINTS, Plot, Views
 from planner.spec.quantity import Variable
 from planner.web import bodies
 from planner.web.pages import forms
-from planner.web.pages.forms import AllFields, Fields
+from planner.web.pages.forms import Fields
 from planner.web.pages.rendering import page, piece
 from planner.web.service import WRITES, Served, Service, csv_download, download
-
-if TYPE_CHECKING:
-    from planner.analysis.specification.recipe import Specification
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/try")
-def try_page(service: Served, fields: AllFields, melt: str | None = None) -> Response:
+def try_page(service: Served, fields: Fields, melt: str | None = None) -> Response:
     """An address without elements starts from its melt, or else from the newest."""
     views = service.views()
     alloy = _alloy(views.study, fields) if fields.keys() & ELEMENTS else _start(views, melt)
@@ -73,8 +71,6 @@ def try_sweep(
 
 @router.get("/specify")
 def specify_page(service: Served, fields: Fields) -> Response:
-    from planner.analysis.specification import page as wording
-
     spec, problem = None, ""
     try:
         spec = _specified(service, fields) if fields else None
@@ -82,26 +78,22 @@ def specify_page(service: Served, fields: Fields) -> Response:
         problem = str(refusal)
     alloy = _alloy(service.campaign.study, fields)
     context = {"spec": spec, "problem": problem, "fields": fields, "alloy": alloy}
-    return page(service, "specify.html", wording=wording, **context)
+    return page(service, "specify.html", wording=specification, **context)
 
 
 @router.get("/specify/page")
 def specification_to_print(service: Served, fields: Fields) -> Response:
-    from planner.analysis.specification.page import page as printed
-
-    html = printed(_specified(service, fields), service.views().name)
+    html = specification.page(_specified(service, fields), service.views().name)
     return download(html, "specification.html", "text/html")
 
 
 @router.post("/specify/confirm", dependencies=WRITES)
-def confirm(
-    service: Served, fields: Fields, specification: Annotated[Json[Any], Form()]
-) -> Response:
-    batch = forms.checked(bodies.Batch, fields | {"confirm": specification, "goal": "find"})
+def confirm(service: Served, fields: Fields, spec: Annotated[Json[Any], Form()]) -> Response:
+    batch = forms.checked(bodies.Batch, fields | {"confirm": spec, "goal": "find"})
     return piece(service, "proposed.html", proposal=service.campaign.propose(**batch.options()))
 
 
-def _specified(service: Service, fields: Mapping[str, str]) -> "Specification":
+def _specified(service: Service, fields: Mapping[str, str]) -> Specification:
     alloy = _alloy(service.campaign.study, fields) or None
     wanted = {"alloy": alloy} | forms.objectives(fields) | forms.within(fields)
     return service.campaign.specify(**forms.checked(bodies.Specify, wanted).model_dump())

@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 
 from lab_data.dilatometry import METHODS
 from lab_data.dilatometry.findings import READINGS
+from lab_data.elements import ALLOYING
 from planner.problem.study import Study
 from planner.report import pages
 from planner.report.views import Plot
@@ -44,8 +45,14 @@ def takes_runs(study: Study) -> bool:
     return any(name in READINGS for name in study.measured)
 
 
+def other_elements(study: Study) -> list[str]:
+    """Those that an analysis may report, and that the campaign does not vary."""
+    return sorted(ALLOYING - {"Fe", *study.space.elements})
+
+
 def render(template: str, status: int = 200, **context: Any) -> Response:
     shared = {"for_page": for_page, "takes_runs": takes_runs, "methods": METHODS}
+    shared |= {"other_elements": other_elements}
     shared |= {"source": Plot.inline, "narrow_source": None, "is_editable": True}
     html = pages.environment("planner.web").get_template(template).render(shared | context)
     return HTMLResponse(html, status)

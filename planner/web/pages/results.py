@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 
 from lab_data import dilatometry
+from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
 from planner.report.views import Plot
 from planner.web import bodies
 from planner.web.pages import forms
 from planner.web.pages.forms import Choice, Fields, Text, Tick
 from planner.web.pages.rendering import page, piece, said
-from planner.web.service import WRITES, Served, Service, headings_in, typed, uploaded
+from planner.web.service import WRITES, Served, Service, typed, uploaded
 
 if TYPE_CHECKING:
     from planner.workflow.ingesting import Ingested
@@ -55,7 +56,7 @@ def upload(
     """Until it is accepted, a file stays in the browser alone, and is sent anew for each check."""
     campaign, run = service.campaign, None
     try:
-        given, mapped = uploaded(file), headings_in(headings)
+        given, mapped = uploaded(file), headings.strip().splitlines()
         run = None if accept or mapped else campaign.read_run(given, method, columns)
         outcome = campaign.ingest(
             given,
@@ -75,7 +76,7 @@ def upload(
 @router.post("/type", dependencies=WRITES)
 def type_result(service: Served, fields: Fields, correct: Tick = False) -> Response:
     fields.pop("correct", None)
-    if not fields.keys() & service.campaign.study.units.keys():
+    if not fields.keys() & {*service.campaign.study.units, *ELEMENTS}:
         return told(service, Refusal("Fill in a result, or the analysis."), True)
     try:
         return told(service, service.campaign.ingest(typed([fields]), correct=correct), True)

@@ -5,7 +5,7 @@ import { ask } from "./fresh.js";
 
 const alloy = document.getElementById("alloy");
 const phone = matchMedia("screen and (max-width: 640px)");
-const query = () => new URLSearchParams(new FormData(alloy));
+const query = () => new URLSearchParams([...new FormData(alloy)].filter(([, value]) => value));
 const remember = () => history.replaceState(null, "", `?${query()}`);
 
 /** A function that reloads `target`. While one request is out, only the latest call is kept. */

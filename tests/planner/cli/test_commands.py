@@ -67,6 +67,22 @@ def test_predict_says_what_it_assumed_and_what_it_cannot_know(run, campaign):
     assert re.search(r"cracked_limit +possible +cracked is no", result.stdout)
 
 
+def test_a_melt_stands_for_its_alloy_and_takes_changes(run, campaign, results_sheet):
+    campaign.ingest(results_sheet("L7,0.41,1.49,0.89,1.2,0.1,0.68,0.1,,370,,,"))
+    (own,), (new,) = (run(f"predict {a} T_iso=400 --format csv").rows for a in ("l7", ALLOY))
+    assert (own["melt"], own["C"]) == ("L7", "0.41") and float(own["Ms"]) > float(new["Ms"])
+    assert run("predict L7 c=0.5 --format csv").rows[0]["C"] == "0.5"
+    assert re.search(r"\nMs +3\d\d \(3\d\d to \d{3}\) +°C", run("predict L7").stdout)
+    assert run("results").stdout.split()[:4] == ["id", "melt", "quantity", "measured"]
+    assert "no self to edit" in run(f"edit {campaign.results()[0]['id']} self=1", 1).stderr
+
+
+def test_an_analysis_is_shown_over_its_aim_also_where_that_was_none(run, campaign, tmp_path):
+    campaign.propose(1, 1, within={"Cr": 0}, minimize="cost")
+    (tmp_path / "analysis.csv").write_text("melt,Cr\nM01,0.07\n")
+    assert re.search(r"M01 +analysis .* 0.07 .*\n +aim ", run("ingest analysis.csv").stdout)
+
+
 def test_a_sweep_runs_through_the_range(run):
     rows = run(f"sweep Mn {ALLOY} T_iso=350 --points 5 --format csv").rows
     assert [float(row["Mn"]) for row in rows] == [0, 1, 2, 3, 4]

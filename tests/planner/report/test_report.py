@@ -8,7 +8,7 @@ import pytest
 from planner import Campaign, Refusal
 from planner.problem import registry
 from planner.region.acceptance import Acceptance
-from planner.report import plots
+from planner.report import plots, words
 from planner.report.conclusions import conclusions
 from planner.report.document import compose
 from planner.report.plots.review import by_week
@@ -97,7 +97,11 @@ def test_the_maps_mark_the_melts_and_veil_what_is_far_from_them(campaign):
 
 def test_a_report_overwrites_no_other_kind_of_file(campaign, planner_cli):
     notebook = campaign.folder / "lab.sqlite"
-    assert ".html" in planner_cli(f"-C {campaign.folder} report -o {notebook}", status=1).stderr
+    assert ".html" in planner_cli(f"-C {campaign.folder} report -o {notebook}", status=2).stderr
+
+
+def test_rounding_makes_nothing_certain_or_impossible():
+    assert [words.chance(share)[:-2] for share in (0.005, 0.006, 0.995)] == ["<1", "1", ">99"]
 
 
 def test_a_sweep_shows_the_results_of_its_own_alloy_only(campaign, results_sheet, tmp_path):
@@ -116,7 +120,7 @@ def test_a_sweep_shows_the_results_of_its_own_alloy_only(campaign, results_sheet
     assert shown == [(375, 240, "o"), (450, 900, "^")]
     plots.save(figure, tmp_path / "sweep.PNG")
     assert (tmp_path / "sweep.PNG").read_bytes().startswith(b"\x89PNG")
-    with pytest.raises(Refusal, match=r"\.png or \.svg"):
+    with pytest.raises(Refusal, match=r"\.png, \.svg"):
         plots.save(figure, tmp_path / "sweep.csv")
 
 

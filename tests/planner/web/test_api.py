@@ -155,3 +155,11 @@ def test_writers_at_once_lose_and_double_nothing(client, campaign, planner_cli, 
         planner_cli(f"-C {campaign.folder} ingest {sheet}")
     assert sum(len(answer.result().json()["results"]) for answer in answers) == 10
     assert sorted(row["measured"] for row in campaign.results()) == [250, *range(300, 310)]
+
+
+def test_the_form_takes_an_element_that_the_campaign_does_not_vary(client, campaign):
+    assert 'name="Ni"' in client.get("/results").text and 'name="B"' in client.get("/try").text
+    contents = {"C": 0.4, "Si": 1.5, "Mn": 1, "Cr": 1, "Al": 0, "Mo": 0.5, "V": 0, "Ni": 1.8}
+    client.post("/type", data={"melt": "N1", **contents, "Cu": ""})
+    client.post("/type", data={"melt": "N1", "B": "0,002"})
+    assert campaign.melts()[0].composition == contents | {"B": 0.002}

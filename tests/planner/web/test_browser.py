@@ -202,7 +202,7 @@ def test_the_preview_shows_all_and_accept_outlives_a_cut_and_a_save(lab, page, t
     page.set_input_files("#files", path)
     card = page.locator("#uploads form")
     expect(card.locator(".compositions")).to_contain_text(
-        re.compile(rf"new\s*{carbon}[^a-z]*aim\s*{row['C']}")
+        re.compile(rf"analysis\s*{carbon}[^a-z]*aim\s*{row['C']}")
     )
     expect(card).to_contain_text("These will leave the plan: M01-1")
     assert campaign.results() == []

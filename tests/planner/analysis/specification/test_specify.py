@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from planner import Campaign, Refusal
+from planner.report.specification import tables
 
 ALLOY = {"C": 0.6, "Si": 1.9, "Mn": 1.0, "Cr": 0.5, "Al": 0.1, "Mo": 0.5, "V": 0, "T_iso": 360}
 
@@ -80,6 +81,12 @@ def test_json_and_the_page_name_the_supporting_melts(
     (tmp_path / "draft.json").write_text(json.dumps(spec))
     again = planner_cli(f"-C {campaign.folder} specify {tmp_path}/draft.json --format json").stdout
     assert json.loads(again)["aim"] == spec["aim"]
+
+
+def test_a_specimen_that_failed_is_not_shown_as_support(campaign, results_sheet):
+    campaign.ingest(results_sheet("B,0.3,1.5,2,1,0,0,0,420,,,300,120"))
+    (row,) = tables(campaign.specify(ALLOY))["Nearest tested melts"]
+    assert row["verdict"] == "missed stable_austenite"
 
 
 def test_a_test_temperature_is_no_part_of_a_recipe(tmp_path):

@@ -2,22 +2,20 @@
 
 from collections.abc import Mapping
 from datetime import date
-from importlib import resources
 from typing import Any
-
-import jinja2
 
 from planner._util.formatting import cell, percent, stretch
 from planner._util.tables import Record
 from planner.analysis.specification.recipe import Specification
+from planner.report import pages
 
 
 def summary(spec: Specification) -> str:
     if not spec.ranges:
         return "This is an aim to test, not yet a specification."
     return (
-        "Steel made anywhere within these ranges meets every constraint with a chance of at least "
-        f"{percent(spec.p_accept)}, by the campaign's calibrated models."
+        "A heat made anywhere within these ranges meets every constraint with a chance of "
+        f"at least {percent(spec.p_accept)}, by the campaign's calibrated models."
     )
 
 
@@ -55,7 +53,7 @@ def tables(spec: Specification) -> dict[str, list[Record]]:
             "specimen": row["specimen"],
             "differs in": "within the ranges" if row["within"] else _pairs(row["differs"]),
             "measured": _pairs(row["measured"]),
-            "verdict": row["verdict"],
+            "verdict": f"missed {', '.join(row['missed'])}" if row["missed"] else row["verdict"],
         }
         for row in spec.support
     ]
@@ -70,14 +68,9 @@ def tables(spec: Specification) -> dict[str, list[Record]]:
 
 def page(spec: Specification, campaign: str) -> str:
     """HTML that needs nothing else."""
-    text = resources.files(__package__).joinpath("page.html").read_text("utf-8")
-    return jinja2.Template(text, autoescape=True).render(
-        spec=spec,
-        campaign=campaign,
-        today=date.today(),
-        summary=summary(spec),
-        tables=tables(spec),
-        cell=cell,
+    template = pages.environment().get_template("specification.html")
+    return template.render(
+        spec=spec, campaign=campaign, today=date.today(), summary=summary(spec), tables=tables(spec)
     )
 
 
