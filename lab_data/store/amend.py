@@ -138,7 +138,7 @@ def edit(ledger: Ledger, result: int, sheet: Sheet) -> Added:
         reason=f"in place of result {old.id}",
     )
     writer.entered.append(entry)
-    if old.specimen and ledger.specimens[old.specimen].batch:
+    if old.specimen and ledger.specimens[old.specimen].is_planned:
         _reopen(ledger, old)
     return writer.outcome()
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from lab_data.errors import Refusal
-from lab_data.store.matching import Line, distance, has_composition, repeated, typed_results
+from lab_data.store.matching import Line, differences, has_name, is_related, repeated, typed_results
 from lab_data.store.rows import Entry, digits
 from lab_data.store.writing import Writer
 
@@ -27,6 +27,10 @@ class Leftovers:
             f.id for f in self.ledger.files.values() if f.name == self.sheet.file.name
         }
 
+    def is_revised(self, entry: Entry) -> bool:
+        """Whether the sheet may be another version of the one that the entry came from."""
+        return entry.file in self.repeats or entry.file in self.namesakes
+
     def check_rows(
         self, missing: Sequence[list[Entry]], lines: Sequence[Line], alone: Collection[int | None]
     ) -> None:
@@ -34,7 +38,7 @@ class Leftovers:
         counts = Counter(entries[0].file for entries in missing)
         for entries in missing:
             first = entries[0]
-            is_revised = first.file in self.repeats or first.file in self.namesakes
+            is_revised = self.is_revised(first)
             # A sheet that lacks more rows than it gains is an extract.
             if first.specimen and counts[first.file] <= len(lines):
                 for line in lines if is_revised or first.file in alone else ():
@@ -55,32 +59,38 @@ class Leftovers:
         of_melt = typed_results(ledger, melt, None)
         stored = {digits(e) for e in (*entries, *of_melt) if e.relation == "="}
         shares_number = not stored.isdisjoint(map(digits, row.values.values()))
-        same_name = (row.specimen or "").casefold() == specimen.name.casefold()
-        is_related = row.melt == melt or same_name or has_composition(ledger, melt, row)
-        is_recognized = is_related and (shares_number or same_name or not row.specimen)
+        is_like = shares_number or has_name(row, specimen) or not row.specimen
+        is_recognized = is_like and is_related(ledger, specimen, row)
         if not (is_recognized or (is_revised and (shares_number or melt in self.melts))):
             return False
-        process = ledger.in_force(melt, specimen.id, "process")
-        slips = (
-            row.melt != melt,
-            bool(row.specimen and specimen.named and not same_name and row.melt == melt),
-            distance(row.process, process, self.sheet.layout.process) > 0,
-            repeated(row, entries) != entries,
-        )
-        return sum(slips) <= _MOST_SLIPS
+        slips = differences(ledger, specimen, row, self.sheet.layout)
+        return slips + (repeated(row, entries) != entries) <= _MOST_SLIPS
+
+    def check_column(self, entry: Entry, gaining: Sequence[Line]) -> None:
+        """A stored result that is gone, while these lines fill in its column."""
+        if gaining:
+            what = f"{self.ledger.describe(entry.slot)}, {entry.value}"
+            raise Refusal(
+                f"{gaining[0].row.where} has gained {entry.name}, and the sheet has lost {what}. "
+                + _cure(entry)
+            )
 
     def check_cell(self, entry: Entry, line: Line) -> None:
         """A stored result whose cell is empty now."""
         row, what = line.row, self.ledger.describe(entry.slot)
         own = typed_results(self.ledger, entry.melt, entry.specimen) if entry.specimen else []
         filled = row.values.keys() - self.sheet.layout.per_melt - {e.name for e in own}
-        is_revised = entry.file in self.repeats or entry.file in self.namesakes
+        is_revised = self.is_revised(entry)
         if own and filled and (is_revised or self.repeats or len(own) == 1 or repeated(row, own)):
             raise Refusal(
-                f"{row.where} has lost {what}, {entry.value}, and gained {min(filled)}. If one "
-                f"corrects the other, first run `planner retract --result {entry.id}`. "
-                + _OTHERWISE
+                f"{row.where} has lost {what}, {entry.value}, and gained {min(filled)}. "
+                + _cure(entry)
             )
         if is_revised:
             text = "leaves {} empty. It is kept; to take it back, use `planner retract`"
             self.writer.remark(text, what)
+
+
+def _cure(lost: Entry) -> str:
+    command = f"planner retract --result {lost.id}"
+    return f"If one corrects the other, first run `{command}`. {_OTHERWISE}"

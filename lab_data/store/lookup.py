@@ -21,7 +21,7 @@ def specimen(ledger: Ledger, name: str) -> SpecimenRow | None:
         namesakes = ledger.specimens_called(name[slash + 1 :])
         rows += [row for row in namesakes if row.melt.casefold() == name[:slash].casefold()]
     # What a correction has left behind must not hide the specimen itself.
-    rows = [row for row in rows if row.status != "cancelled" or row.batch] or rows
+    rows = [row for row in rows if row.status != "cancelled" or row.is_planned] or rows
     if len(rows) > 1:
         choices = ", ".join(f"{row.melt}/{row.name}" for row in rows)
         raise Refusal(f"Several melts have a specimen {name}. Write one of {choices}.")

@@ -72,6 +72,25 @@ def distance(
     return max(steps)
 
 
+def differences(ledger: Ledger, specimen: SpecimenRow, row: Row, layout: Layout) -> int:
+    """In how many of melt, name and treatment a row differs from a specimen."""
+    process = ledger.in_force(specimen.melt, specimen.id, "process")
+    # Names such as M07-1 change with the melt.
+    is_renamed = bool(row.specimen and specimen.named) and not has_name(row, specimen)
+    is_other = row.melt != specimen.melt or is_renamed
+    return is_other + (distance(row.process, process, layout.process) > 0)
+
+
+def has_name(row: Row, specimen: SpecimenRow) -> bool:
+    return (row.specimen or "").casefold() == specimen.name.casefold()
+
+
+def is_related(ledger: Ledger, specimen: SpecimenRow, row: Row) -> bool:
+    """Whether the row has the specimen's melt, composition or name."""
+    melt = specimen.melt
+    return row.melt == melt or has_name(row, specimen) or has_composition(ledger, melt, row)
+
+
 def missing_process(process: Mapping[str, float], layout: Layout) -> list[str]:
     return [column.name for column in layout.process if column.name not in process]
 

@@ -9,6 +9,7 @@ from lab_data.store.inputs import Inputs
 from lab_data.store.ledger import Ledger
 from lab_data.store.matching import Line, missing_process, place
 from lab_data.store.moves import Moves
+from lab_data.store.own_plans import add_plans
 from lab_data.store.rows import Slot, SpecimenRow
 from lab_data.store.writing import Statement, Writer
 
@@ -17,11 +18,18 @@ def merge(ledger: Ledger, sheet: Sheet, correct: bool = False) -> Added:
     """After a refusal the ledger is half changed, and must be thrown away."""
     writer = Writer(ledger, sheet, correct)
     melts = place(ledger, sheet, writer.notes)
+    for line in (line for lines in melts.values() for line in lines):
+        if line.specimen:
+            writer.note_retraction(line.specimen)
     moves = Moves(writer, melts)
     work = _Merge(writer, moves)
     for name, lines in melts.items():
         work.add_melt(name, lines)
     moves.clear_away()
+    for name, lines in melts.items():
+        if ledger.melt(name):
+            add_plans(writer, lines)
+            work.add_remarks(name, lines)
     return writer.outcome()
 
 
@@ -49,7 +57,6 @@ class _Merge:
                 cells[Slot(name, owner, "result", quantity)].append(cell)
         for slot, stated in cells.items():
             writer.write(slot, stated)
-        self.add_remarks(name, lines)
         has_results = any(entry.kind == "result" for entry in writer.entered[before:])
         status = self.ledger.melt_row(name).status
         if has_results and status == "failed":
@@ -81,12 +88,7 @@ class _Merge:
         row, is_tested = line.row, not line.row.values.keys() <= self.per_melt
         if line.specimen is None and row.values:
             line.specimen, is_tested = self.new_specimen(row), True
-        if line.specimen is None:
-            has_process = any(column.name in row.process for column in self.layout.process)
-            if has_process and not (row.values or row.proposed):
-                text = "has no result in row {}, so no specimen was stored for it"
-                self.writer.remark(text, str(row.line))
-        elif is_tested or line.specimen.status == "done":
+        if line.specimen and (is_tested or line.specimen.status == "done"):
             self.inputs.add_treatment(row.melt, line.specimen.id, row)
             if row.specimen and not line.specimen.named:
                 self.ledger.change_specimen(line.specimen.id, name=row.specimen, named=True)

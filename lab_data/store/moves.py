@@ -9,7 +9,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from lab_data.store.leftovers import Leftovers
-from lab_data.store.matching import Line, distance, has_composition, repeated, typed_results
+from lab_data.store.matching import (
+    Line,
+    differences,
+    has_composition,
+    is_related,
+    repeated,
+    typed_results,
+)
 from lab_data.store.releasing import release_melt, release_specimen
 from lab_data.store.rows import Entry, SpecimenRow, digits
 from lab_data.store.writing import Writer
@@ -26,6 +33,8 @@ class Moves:
         self._left: set[tuple[str, int | None]] = set()
         self._new: dict[str, dict[tuple[Line, str], None]] = defaultdict(dict)
         """The cells that the notebook does not have, by their value."""
+        self._filling: dict[str, list[Line]] = defaultdict(list)
+        """For each column, the lines whose new cell in it changes no stored value."""
         self._stated: Counter[str] = Counter()
         self._repeated_files: set[int | None] = set()
         self._is_known_sheet = self.ledger.stored(writer.sheet.file) is not None
@@ -42,14 +51,19 @@ class Moves:
     def _survey(self, melt: str, lines: list[Line]) -> None:
         shared = typed_results(self.ledger, melt, None)
         of_melt = {(e.name, digits(e), e.read_on) for e in shared}
+        readings = {(name, text) for name, text, _ in of_melt}
         for line in lines:
             key = line.specimen.id if line.specimen else None
-            again = repeated(line.row, typed_results(self.ledger, melt, key)) if key else []
+            own = typed_results(self.ledger, melt, key) if key else []
+            again = repeated(line.row, own)
+            filled = {e.name for e in (*own, *shared) if e.specimen or e.read_on in (key, None)}
             self._repeated_files.update(entry.file for entry in again)
             for name, value in line.row.values.items():
                 self._stated[text := digits(value)] += 1
                 if (name, text, key) not in of_melt and all(e.name != name for e in again):
                     self._new[text][line, name] = None
+                    if name not in filled and (name, text) not in readings:
+                        self._filling[name].append(line)
 
     def _is_revised(self, entry: Entry) -> bool:
         """Whether the sheet is another version of the one that the entry came from."""
@@ -112,6 +126,17 @@ class Moves:
         new = [line for line in self._lines if line not in moved and self._is_new_row(line)]
         alone = {file for file, owners in rows_by_file.items() if len(owners) == 1}
         self._leftovers.check_rows(missing, new, alone)
+        for entry in (e for own in missing for e in own if not e.specimen and not e.read_on):
+            if self._leftovers.is_revised(entry):
+                self._leftovers.check_column(entry, self._gained(entry.name))
+
+    def _gained(self, name: str, in_new_rows: bool = False) -> list[Line]:
+        """The lines that fill in this column, where the notebook has nothing yet."""
+        return [
+            line
+            for line in self._filling[name]
+            if self._is_new(line, name) and (in_new_rows or not self._is_new_row(line))
+        ]
 
     def _is_new_row(self, line: Line) -> bool:
         is_known = line.specimen is not None and line.specimen.status == "done"
@@ -132,18 +157,13 @@ class Moves:
         numbers = sum(entry.relation == "=" for entry in found)
         if line.specimen and typed_results(self.ledger, row.melt, line.specimen.id) and numbers < 2:
             return False  # That row corrects itself, and has one number in common by chance.
-        process = self.ledger.in_force(melt, specimen.id, "process")
-        other_hold = distance(row.process, process, self.layout.process) > 0
-        same_name = (row.specimen or "").casefold() == specimen.name.casefold()
-        # Names such as M07-1 change with the melt.
-        other_name = bool(row.specimen and specimen.named and not same_name and row.melt == melt)
-        differences = (row.melt != melt) + other_name + other_hold + len(own) - len(found)
+        slips = differences(self.ledger, specimen, row, self.layout) + len(own) - len(found)
         is_certain = any(map(self._is_certain, found))
-        if not correct or differences > 1:
-            return is_certain and differences <= 1 + correct
+        if not correct or slips > 1:
+            return is_certain and slips <= 1 + correct
         if own != found:
             return is_certain
-        is_near = row.melt == melt or same_name or has_composition(self.ledger, melt, row)
+        is_near = is_related(self.ledger, specimen, row)
         return numbers >= (1 if is_near else 2) or is_alone or self._is_revised(own[0])
 
     def _move_row(self, entries: list[Entry], specimen: SpecimenRow | None, line: Line) -> None:
@@ -187,19 +207,34 @@ class Moves:
             return name == entry.name and bool(shown) and all(shown)
 
         cells = self._cells_like(entry) if correct or is_certain else []
-        if cell := min((c for c in cells if is_likely(*c)), key=_way(entry, source), default=None):
+        cell = min((c for c in cells if is_likely(*c)), key=_way(entry, source), default=None)
+        if not cell and correct and entry.stands and not is_copy:
+            cell = self._changed_elsewhere(entry, source)
+        if cell:
             self.origins[cell] = entry
             slot = typed_results(self.ledger, entry.melt, entry.specimen)
             copies = [e for e in slot if e.name == entry.name and e.value == entry.value]
             what = f"{entry.name} {entry.value} of {self.ledger.place(entry)}"
             self._vacate([entry] if is_copy else copies, cell[0], what, cell[1])
-        elif correct and entry.stands and not is_copy:
-            self._leftovers.check_cell(entry, source)
+
+    def _changed_elsewhere(self, entry: Entry, source: Line) -> tuple[Line, str] | None:
+        """Where a result has gone with another value: the one cell that its column has gained."""
+        is_intact = not any(self._is_new(source, name) for name in source.row.values)
+        is_revised, name = self._leftovers.is_revised(entry), entry.name
+        gaining = self._gained(name, in_new_rows=is_intact) if is_intact or is_revised else []
+        # A melt's own result may be repeated down its rows.
+        cells = {x if entry.specimen else (x.row.melt, x.row.values[name]) for x in gaining}
+        if len(cells) == 1 and is_intact and is_revised and not self._is_new_row(gaining[0]):
+            return gaining[0], name
+        self._leftovers.check_column(entry, gaining)
+        self._leftovers.check_cell(entry, source)
+        return None
 
     def _vacate(self, entries: Iterable[Entry], line: Line, what: str, column: str = "") -> None:
         row = line.row
         name = row.specimen or (line.specimen and line.specimen.name)
-        place = f"{column} of " * bool(column) + (f"{row.melt}/{name}" if name else row.melt)
+        place = f"{row.melt}/{name}" if name else row.melt
+        place = f"{column} {row.values[column]} of {place}" if column else place
         self.writer.change(f"{row.where} has {what} under {place}", f"{what}: moved to {place}")
         for entry in entries:
             self.ledger.end(
@@ -222,6 +257,8 @@ class Moves:
                 for entry in standing:
                     if entry.origin == "typed":
                         self.ledger.end(entry, "corrected", reason)
+                for specimen in self.ledger.specimens_of(melt):
+                    release_specimen(self.ledger, specimen.id, reason)
             release_melt(self.ledger, melt)
 
 

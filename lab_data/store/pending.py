@@ -1,7 +1,7 @@
 """Pending work: added, planned again, cancelled and brought back."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lab_data.errors import Refusal
 from lab_data.records import Melt, Specimen, Value
@@ -23,17 +23,21 @@ def add(
     for specimen in specimens:
         if ledger.specimen(specimen.melt, specimen.name):
             raise Refusal(f"The notebook already has a specimen {specimen.name}. Propose again.")
-        key = ledger.add_specimen(specimen.melt, specimen.name).id
-        _plan(ledger, key, specimen, batch)
+        row = ledger.add_specimen(specimen.melt, specimen.name)
+        ledger.change_specimen(row.id, batch=batch)
+        plan(ledger, row, specimen.process, specimen.advice)
 
 
-def _plan(ledger: Ledger, key: int, specimen: Specimen, batch: int | None) -> None:
-    advice = json.dumps(dict(specimen.advice), ensure_ascii=False, default=float)
-    ledger.change_specimen(key, batch=batch, advice=advice)
-    for entry in ledger.planned(specimen.melt, key).values():
+def plan(
+    ledger: Ledger, row: SpecimenRow, process: Mapping[str, float], advice: Mapping[str, object]
+) -> None:
+    """Make a specimen pending with this treatment, in place of any that was planned before."""
+    text = json.dumps(dict(advice), ensure_ascii=False, default=float)
+    ledger.change_specimen(row.id, status="pending", advice=text)
+    for entry in ledger.planned(row.melt, row.id).values():
         ledger.end(entry, "corrected", "planned again")
-    for name, number in specimen.process.items():
-        ledger.enter(Slot(specimen.melt, key, "process", name), Value(number), "proposed")
+    for name, number in process.items():
+        ledger.enter(Slot(row.melt, row.id, "process", name), Value(number), "proposed")
 
 
 def replan(ledger: Ledger, name: str, specimens: Sequence[Specimen]) -> None:
@@ -45,7 +49,7 @@ def replan(ledger: Ledger, name: str, specimens: Sequence[Specimen]) -> None:
     batch = max((row.batch for row in rows if row.batch), default=None)
     for specimen in specimens:
         if row := pending.pop(specimen.name.casefold(), None):
-            _plan(ledger, row.id, specimen, row.batch)
+            plan(ledger, row, specimen.process, specimen.advice)
         else:
             add(ledger, batch, [], [specimen])
     for row in pending.values():
@@ -85,7 +89,7 @@ def reinstate(ledger: Ledger, names: Sequence[str]) -> list[int]:
             melt, specimens = ledger.melt_row(target.melt), [target]
             if melt.status == "failed":
                 raise Refusal(f"The casting of {melt.name} failed. To undo that, name the melt.")
-        cancelled = {row.id for row in specimens if row.status == "cancelled" and row.batch}
+        cancelled = {row.id for row in specimens if row.status == "cancelled" and row.is_planned}
         if not cancelled and target.status != "failed":
             raise Refusal(f"{target.name} has no cancelled work.")
         chosen |= cancelled

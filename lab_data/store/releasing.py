@@ -4,19 +4,25 @@ from lab_data.store.ledger import Ledger
 
 
 def release_specimen(ledger: Ledger, key: int, reason: str) -> None:
-    """A specimen that is left without results is pending again, if it was proposed."""
+    """A specimen that is left without results is pending again, if it was proposed.
+
+    Any other is as if never mentioned, until a row of a sheet plans it again.
+    """
     specimen = ledger.specimens[key]
     entries = ledger.entries_of(specimen.melt, key)
     has_run = any(entry.stands and entry.origin == "read" for entry in entries)
     has_typed = any(
         e.kind == "result" and e.origin == "typed" and e.status != "corrected" for e in entries
     )
-    if specimen.status != "done" or has_run or has_typed:
+    if has_run or has_typed or (specimen.batch and specimen.status != "done"):
         return
     for entry in entries:
-        if entry.stands and entry.origin == "typed":
+        if entry.stands and (entry.origin == "typed" or not specimen.batch):
             ledger.end(entry, "corrected", reason)
-    ledger.change_specimen(key, status="pending" if specimen.batch else "cancelled")
+    if specimen.batch:
+        ledger.change_specimen(key, status="pending")
+    else:
+        ledger.change_specimen(key, status="cancelled", advice="{}")
 
 
 def release_melt(ledger: Ledger, melt: str) -> None:

@@ -27,6 +27,11 @@ class SpecimenRow(NamedTuple):
     advice: str = "{}"
     remarks: str = "{}"
 
+    @property
+    def is_planned(self) -> bool:
+        """Whether it was pending work once, by a proposal or by the lab's own choice."""
+        return bool(self.batch) or self.advice != "{}"
+
 
 class FileRow(NamedTuple):
     id: int

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lab_data.errors import Refusal
-from lab_data.records import Added, Row, Sheet, Value
+from lab_data.records import EDITED, Added, Row, Sheet, Value
 from lab_data.store.ledger import Ledger
-from lab_data.store.rows import Entry, Slot, digits
+from lab_data.store.rows import Entry, Slot, SpecimenRow, digits
 
 _LISTED = 5
 
@@ -28,6 +28,7 @@ class Writer:
         self.ledger, self.sheet, self.correct = ledger, sheet, correct
         self.entered: list[Entry] = []
         self.notes: list[str] = []
+        self._retracted: dict[int, list[Entry]] = {}
         self._changes: dict[str, None] = {}
         self._corrected: dict[str, None] = {}
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
@@ -120,6 +121,7 @@ class Writer:
         before, after = (self._shown(old.name, each, old.lab != new.lab) for each in (old, new))
         source = self.ledger.files[old.file].name if old.file else "the notebook"
         if (outcome := f"{what}: {before} is now {after}") not in self._corrected:
+            source += "" if old.stands else ", and retracted"
             self.change(
                 f"{new.row.where}: {what} is {after}, but was {before} in {source}", outcome
             )
@@ -143,7 +145,32 @@ class Writer:
         )
         if cell.moved_from and cell.moved_from.status == "retracted":
             self.ledger.end(entry, "retracted", cell.moved_from.reason or "")
+        elif slot.kind == "result" and (key := slot.specimen or cell.read_on):
+            self._keep_retracted(entry, cell, key)
         self.entered.append(entry)
+
+    def note_retraction(self, specimen: SpecimenRow) -> None:
+        """Before anything is written: if all its results were retracted, so is the specimen."""
+        entries = self.ledger.entries_from(specimen)
+        results = [e for e in entries if e.kind == "result" and e.status != "corrected"]
+        if not any(entry.stands for entry in results):
+            typed = [e for e in results if e.origin == "typed" and e.reason != EDITED]
+            self._retracted[specimen.id] = typed
+
+    def _keep_retracted(self, entry: Entry, cell: Statement, key: int) -> None:
+        """A cell that is changed or filled in does not bring a retracted specimen back."""
+        retracted = [e for e in self._retracted.get(key, ()) if e.lab == entry.lab]
+        changed = [e for e in retracted if e.slot == entry.slot]
+        for old in changed:
+            self._displace(old, cell)
+        # One retracted result says nothing against the specimen's other quantities.
+        if changed or len(retracted) > 1:
+            self.ledger.end(entry, "retracted", retracted[0].reason or "")
+            text = (
+                "has new values for {}, whose results were retracted, so they stay out too. "
+                "`planner retract --undo` brings them in"
+            )
+            self.remark(text, self.ledger.place(entry))
 
     def outcome(self) -> Added:
         if self._changes and not self.correct:

@@ -54,7 +54,7 @@ def status(workspace: Workspace) -> Record:
         "cancelled": [
             {"melt": s.melt, "specimen": s.name, **s.process}
             for s in undone
-            if s.status == "cancelled" and s.batch
+            if s.status == "cancelled" and (s.batch or s.advice)
         ],
         "failed": [melt.name for melt in contents.melts.values() if melt.status == "failed"],
         "scorecard": [dict(row) for row in known[1]],

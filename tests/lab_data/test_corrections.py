@@ -1,6 +1,7 @@
 """After corrections and retractions, exactly what the lab meant is in force."""
 
 import random
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -168,6 +169,88 @@ def test_results_on_the_wrong_planned_specimen_give_it_back_to_the_plan(proposed
     assert ("M07", "M07-1") in listed(proposed, "pending")
 
 
+FIRST = ["A,a,0.4,1,1,350,310,600,,", "A,b,,,,375,,90,,", "B,c,0.6,1,1,350,,900,,"]
+
+
+@pytest.mark.parametrize("row", [1, 2])
+def test_an_ms_is_moved_and_changed_at_once(row, notebook, sheet):
+    notebook.add(sheet(HEADER, *FIRST))
+    rows = [FIRST[0].replace("310", ""), *FIRST[1:]]
+    rows[row] = rows[row].replace(",,9", ",315,9")
+    (told,) = notebook.add(sheet(HEADER, *rows, name="fixed.csv"), correct=True).corrected
+    assert told.startswith("Ms 310 of A/a: moved to Ms 315 of")
+    assert in_force(notebook.contents()) == in_force(contents_of(sheet(HEADER, *rows)))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (FIRST, ["A,a,0.4,1,1,350,,600,,", "A,b,,,,375,312,90,,", "B,c,0.6,1,1,350,280,900,,"]),
+        (FIRST, ["A,a,0.4,1,1,350,,600,,", "C,d,0.5,1,1,350,315,700,,"]),
+        (FIRST, ["A,a,0.4,1,1,350,310,,,", "A,d,,,,400,,650,,"]),
+        (["A,,0.4,1,1,,310"], ["B,,0.6,1,1,,315"]),
+    ],
+)
+def test_a_result_that_may_have_moved_and_changed_is_refused(first, second, notebook, sheet):
+    notebook.add(sheet(HEADER, *first))
+    with pytest.raises(Refusal, match=r"has gained .* has lost .* corrects the other") as refusal:
+        notebook.add(sheet(HEADER, *second), correct=True)
+    (lost,) = notebook.retract(int(re.search(r"--result (\d+)", str(refusal.value))[1]))
+    assert notebook.add(sheet(HEADER, *second), correct=True).measurements
+    assert lost.cell not in values(notebook, lost.quantity)
+
+
+def test_a_retracted_specimen_stays_out_when_its_row_changes(notebook, sheet):
+    notebook.add(sheet(HEADER, *FIRST))
+    notebook.retract("a")
+    changed = sheet(HEADER, "A,a,0.4,1,1,350,315,660,,500", *FIRST[1:])
+    with pytest.raises(Refusal, match=r"t90 of a is 660, but was 600 in week\.csv, and retracted"):
+        notebook.add(changed)
+    assert "stay out too" in notebook.add(changed, correct=True).notes[0]
+    notebook.add(changed)
+    assert [m.cell for m in notebook.contents().measurements] == [90, 900]
+    notebook.unretract("a")
+    assert in_force(notebook.contents()) == in_force(contents_of(changed))
+
+
+def test_one_retracted_value_may_be_replaced_or_joined_by_others(notebook, sheet):
+    notebook.add(sheet(HEADER, *FIRST))
+    notebook.retract("a", "t90")
+    notebook.retract("b", "t90")
+    notebook.add(sheet(HEADER, "A,a,,,,350,310,660,,", "A,b,,,,375,,90,,500"))
+    assert (values(notebook, "t90"), values(notebook, "HV")) == ([900, 660], [500])
+
+
+@pytest.mark.parametrize("names", [("", ""), ("a", "b")])
+def test_a_row_without_results_is_pending_until_it_has_one(names, notebook, sheet):
+    first, second = (f"A,{name},0.4,1,1" for name in names)
+    planned = sheet(HEADER, f"{first},350", f"{second},355")
+    assert "stored as pending" in notebook.add(planned).notes[0]
+    (_, a), (_, b) = listed(notebook, "pending")
+    assert notebook.contents().melts["A"].status == "cast"
+    notebook.replan("A", [Specimen(n, "A", {"T_iso": t}, "pending", advice={"why": ""})
+                          for n, t in ((a, 400), (b, 355))])  # fmt: skip
+    for each in (planned, sheet(HEADER, f"{first},350", f"{second},355,,600"), planned):
+        assert not notebook.add(each).notes
+    assert (listed(notebook, "pending"), listed(notebook, "done")) == ([("A", a)], [("A", b)])
+    assert notebook.contents().specimens[0].process == {"T_iso": 400}
+    notebook.cancel()
+    notebook.add(planned)
+    assert not listed(notebook, "pending")
+    assert [s.name for s in notebook.reinstate(["A"])] == [a]
+
+
+def test_a_labs_own_plan_follows_its_sheet(notebook, sheet):
+    notebook.add(sheet(HEADER, "M70,a,0.4,1,1,350,,600", "M70,b,,,,375", "M70,c,,,,400"))
+    right = sheet(HEADER, "M07,a,0.4,1,1,350,,600", "M07,b,,,,375", "M07,c,,,,400")
+    notebook.add(right, correct=True)
+    assert listed(notebook, "pending") == [("M07", "b"), ("M07", "c")]
+    assert notebook.contents().melts["M70"].status == "cancelled"
+    notebook.add(sheet(HEADER, "M07,a,,,,350", "M07,b,,,,375,,600", "M07,c,,,,425"), correct=True)
+    waiting = [s for s in notebook.contents().specimens if s.status == "pending"]
+    assert {s.name: s.process["T_iso"] for s in waiting} == {"a": 350, "c": 425}
+
+
 def test_each_reading_of_ms_is_kept_and_goes_with_its_specimen(notebook, case, sheet):
     notebook.add(case("ms_each"))
     notebook.add(sheet(HEADER, "L7,L7-3,,,,400,313,80,,", "L7,L7-4,,,,425,316,70,,"))
@@ -322,6 +405,9 @@ class Lab:
         column = self.random.choice([name for name in ("t90", "HV") if name in line.cells])
         free = {"t90": "HV", "HV": "t90"}[column]
         match self.random.choice(["value", "hold", "name", "melt", "column", "row"]):
+            case "value" if line.retracted:
+                line.cells[column] = next(self.numbers)
+                line.retracted.add(line.cells[column])
             case "value":
                 line.cells[self.random.choice([column, "Ms"])] = next(self.numbers)
             case "hold":
