@@ -99,7 +99,7 @@ def _subjects(study: Study, name: str) -> list[str]:
         quantity = study.quantity(name)
     except Refusal as refusal:
         raise Refusal(f"{refusal} Its constraints: {', '.join(study.constraints)}.") from None
-    if quantity.prior and quantity.prior.exact:
+    if quantity.exact:
         raise Refusal(f"{quantity.name} is computed exactly, so there is nothing to validate.")
     if quantity.yes_no:
         raise Refusal(f"{quantity.name} is a yes or no. Validate a constraint on it instead.")
