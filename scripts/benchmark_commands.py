@@ -1,4 +1,4 @@
-"""Times the commands through the CLI, Python and HTTP, on simulated campaigns of three sizes.
+"""Times the weekly commands on simulated campaigns of three sizes.
 
 Run it on a quiet machine. It writes docs/figures/speed.json.
 """
@@ -14,11 +14,11 @@ import click
 import numpy as np
 
 from lab_data.tables import write_csv
-from planner import Campaign, File, Value
+from planner import Campaign, Value
 from planner._util.tables import Record
 from planner.models.propagation import value_of
 from scripts.figures import Figure, save
-from scripts.timing import PLANNER, seconds, served, timed
+from scripts.timing import PLANNER, seconds, timed
 
 SMALL, MEDIUM, LARGE = 60, 600, 6000
 SPECIMENS, WEEK = 4, 12
@@ -88,25 +88,6 @@ def light_calls(folder: Path) -> list[float]:
     return [median(lambda call=call: seconds(call), 5) for call in calls]
 
 
-def through_each_interface(bench: Bench) -> dict[str, list[float]]:
-    """``next`` and ``specify``, once the first pending melt has been cast."""
-    campaign = Campaign(bench.folder)
-    first = campaign.pending()[-1]
-    melt = first["melt"]
-    analysis = {name: first[name] for name in ("melt", *ALLOY)} | {"Ms": first["predicted_Ms"]}
-    campaign.ingest(File("analysis.csv", write_csv([analysis]).encode()))
-    pairs = [f"{name}={content}" for name, content in ALLOY.items()]
-    times = {
-        "next": [bench.run("next", melt), seconds(lambda: campaign.next(melt))],
-        "specify": [bench.run("specify", *pairs), seconds(lambda: campaign.specify(ALLOY))],
-    }
-    with served(bench.folder) as client:
-        client.post("/api/predict", json=ALLOY)
-        times["next"].append(seconds(lambda: client.post("/api/next", json={"melt": melt})))
-        times["specify"].append(seconds(lambda: client.post("/api/specify", json={"alloy": ALLOY})))
-    return times
-
-
 def listed(times: Sequence[float], unit: str = "s") -> str:
     return ", ".join(f"{time:.1f}" for time in times) + f" {unit}"
 
@@ -126,7 +107,6 @@ def main(before: str | None) -> None:
         propose = median(lambda: small.run("propose", "--dry-run"))
         space = median(lambda: small.run("space", "--points", "1000000"))
         ratios = np.divide(light_calls(large.folder), light_calls(medium.folder))
-        new = [through_each_interface(bench) for bench in (small, large)]
 
     whole = f"Whole process, {SMALL} simulated specimens; importing BoTorch takes {imported:.1f} s."
     save(
@@ -147,15 +127,6 @@ def main(before: str | None) -> None:
                 listed(ratios, "times"),
                 aim="3",
                 method=f"In a running process, at {LARGE:,} specimens against {MEDIUM}.",
-            ),
-            *(
-                Figure(
-                    f"`{name}`: CLI, Python, HTTP",
-                    "; ".join(listed(times[name]) for times in new),
-                    method=f"At {SMALL} and at {LARGE:,} specimens.",
-                    in_view=False,
-                )
-                for name in new[0]
             ),
         ],
     )

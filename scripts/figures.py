@@ -18,6 +18,7 @@ TOPICS = {
     "dilatometry": ("Dilatometer files", "benchmark_dilatometry"),
     "templates": ("Cast iron and hot strength", "benchmark_templates"),
     "speed": ("Speed", "benchmark_commands"),
+    "service": ("The newer commands, through each interface", "benchmark_service"),
 }
 _OPENING = """# Benchmarks
 

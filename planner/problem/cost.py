@@ -1,7 +1,7 @@
 """The price of an alloy, as a quantity like any other."""
 
-from collections.abc import Mapping
-
+from lab_data.errors import Refusal
+from planner.problem.config import FILE_NAME, Config
 from planner.spec.prior import Prior
 from planner.spec.quantity import Quantity
 from planner.spec.rows import Array, Rows
@@ -9,7 +9,10 @@ from planner.spec.rows import Array, Rows
 BALANCE = "Fe"
 
 
-def cost(prices: Mapping[str, float]) -> Quantity:
+def cost(config: Config) -> Quantity:
+    prices = config.prices
+    if lacking := [name for name in config.elements if name not in prices]:
+        raise Refusal(f"{FILE_NAME}, key prices: cost needs a price for {', '.join(lacking)}.")
     base = prices.get(BALANCE, 0.0)
 
     def per_kg(rows: Rows) -> Array:

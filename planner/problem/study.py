@@ -1,20 +1,19 @@
 """A campaign's settings joined with the installed plugins: what is sought, and where."""
 
 import hashlib
-import json
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from lab_data.errors import Refusal
 from lab_data.records import Contents, Layout
 from lab_data.tables import read_file
-from planner.problem import conditions, guards, own
+from planner.problem import conditions, own
 from planner.problem.conditions import Condition
 from planner.problem.config import FILE_NAME, Config
 from planner.problem.cost import cost
 from planner.problem.design_space import space_of
+from planner.problem.in_play import InPlay
 from planner.problem.registry import Catalogue
 from planner.spec.constraint import Constraint
 from planner.spec.quantity import Quantity, Variable, columns
@@ -40,22 +39,21 @@ class Study:
         self.constraints: dict[str, Constraint] = {
             name: self.registry.find("constraints", name, FILE_NAME) for name in config.constraints
         }
-        self._own = own.own_quantities(config, self.registry)
-        for name, constraint in self.constraints.items():
-            for inequality in constraint.inequalities:
-                self._borrow(inequality.quantity, name)
         limits = (conditions.limit_constraint(*item) for item in config.limits.items())
         self.constraints |= {constraint.name: constraint for constraint in limits}
-        self.quantities: dict[str, Quantity] = {}
-        """Every quantity in play, each after those that it needs."""
+        in_play = InPlay(config, self.registry, folder, self.all_settings)
+        self.quantities = in_play.quantities
+        for name in config.constraints:
+            for inequality in self.constraints[name].inequalities:
+                in_play.borrow(inequality.quantity, name)
         for name in [*config.measured, *config.formulas]:
-            self._include(name, f"{FILE_NAME}, key quantities,")
+            in_play.include(name, f"{FILE_NAME}, key quantities,")
         for name, constraint in self.constraints.items():
             for inequality in constraint.inequalities:
-                self._include(inequality.quantity, self._origin(name))
+                in_play.include(inequality.quantity, self._origin(name))
         self.conditions = [c for name in self.constraints for c in self._conditions(name)]
         if config.prices.keys() >= config.elements.keys():
-            self._include("cost", FILE_NAME)
+            in_play.include("cost", FILE_NAME)
         for name in config.priors.keys() - self.quantities.keys():
             raise Refusal(f"{FILE_NAME}, key priors.{name}: add {name} to quantities first.")
         named = [*self._advice, *(c.limit for c in self.conditions if isinstance(c.limit, str))]
@@ -65,10 +63,10 @@ class Study:
         self._check_inputs()
         # The template's own quantities keep their names, also while they are not in play.
         listed = [self.registry.quantities.get(name) for name in self.template.quantities]
-        used = [q for name, q in self.quantities.items() if name not in self._own]
+        used = [q for name, q in self.quantities.items() if name not in in_play.own]
         inputs = [*self.space.variables.values(), *self.space.unplanned.values()]
         others: list[Quantity | Variable] = [*filter(None, listed), *used, *inputs]
-        own.check_names(config, self._own, others, [*self.constraints, *self._advice])
+        own.check_names(config, in_play.own, others, [*self.constraints, *self._advice])
 
     @property
     def coverage(self) -> float:
@@ -89,7 +87,7 @@ class Study:
         if name in self.quantities:
             return self.quantities[name]
         if name == "cost":
-            self._check_prices()
+            return cost(self.config)
         for quantity in self.quantities.values():
             if name.casefold() in map(str.casefold, (quantity.name, *quantity.aliases)):
                 return quantity
@@ -193,59 +191,6 @@ class Study:
         for condition in found:
             conditions.check(condition, self.quantities[condition.quantity], where)
         return found
-
-    def _borrow(self, name: str, wanted_by: str) -> None:
-        """A plugin may build on any other's quantity, but not on one that the lab redefines."""
-        if name in self._own:
-            raise Refusal(
-                f"{FILE_NAME}: the campaign already has {name}, which {wanted_by} builds on. "
-                "Choose another name for your own."
-            )
-        self.registry.borrow("quantities", name)
-
-    def _include(self, name: str, wanted_by: str, chain: tuple[str, ...] = ()) -> None:
-        if name in self.quantities:
-            return
-        if name == "cost":
-            self._check_prices()
-            self.quantities[name] = cost(self.config.prices)
-            return
-        if name in self._own:
-            for used in self._own[name].needs:
-                self._include(used, f"{FILE_NAME}, key formulas.{name},")
-            self.quantities[name] = self._refitted(self._own[name])
-            return
-        if name in self.config.elements or name in self.config.process:
-            raise Refusal(
-                f"{wanted_by} names {name}, which is an input. Set its range under [elements] or "
-                "[process]."
-            )
-        quantity: Quantity = self.registry.find("quantities", name, wanted_by)
-        plugin = self.registry.owners["quantities", name].name
-        if name in chain:
-            cycle = " needs ".join((*chain[chain.index(name) :], name))
-            raise Refusal(f"The plugin {plugin} has quantities that need each other: {cycle}.")
-        for need in quantity.needs.values():
-            self._borrow(need.quantity, name)
-            self._include(need.quantity, f"The plugin {plugin}", (*chain, name))
-        ends = zip(quantity.readable_settings, quantity.readable, strict=True)
-        least, most = (self.all_settings.get(setting, end) for setting, end in ends)
-        quantity = replace(quantity, readable=(least, most))
-        self.quantities[name] = guards.guarded(self._refitted(quantity), plugin)
-
-    def _check_prices(self) -> None:
-        if lacking := [name for name in self.config.elements if name not in self.config.prices]:
-            raise Refusal(f"{FILE_NAME}, key prices: cost needs a price for {', '.join(lacking)}.")
-
-    def _refitted(self, quantity: Quantity) -> Quantity:
-        choice = self.config.priors.get(quantity.name)
-        if not (choice and choice.file):
-            return quantity
-        where = f"{FILE_NAME}, key priors.{quantity.name}.file"
-        if not (refit := quantity.refit):
-            raise Refusal(f"{where}: {quantity.name} takes no prior file. Give a table instead.")
-        load = guards.blamed(lambda text: refit(json.loads(text)), f"{where}: {choice.file}")
-        return replace(quantity, prior=load(read_file(self.folder / choice.file).content))
 
     def _check_inputs(self) -> None:
         for condition in self.conditions:

@@ -14,7 +14,6 @@ from planner.calibration.calibrated import Models
 from planner.region.assessment import Assessment
 from planner.workflow import plan
 from planner.workflow.advice import advised
-from planner.workflow.outdated import worth_replanning as worth_replanning
 from planner.workflow.plan import Proposal
 from planner.workflow.proposing import Deliver, checked
 from planner.workflow.workspace import Workspace
