@@ -6,13 +6,17 @@ conformal coverage is not guaranteed. These scores are the check.
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
 
 from lab_data.records import Contents, Forecast, Measurement, Value
+from planner._util.tables import Record
+
+_RECENT = 6  # Melts.
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     measurement: Measurement
     forecast: Forecast
 
@@ -22,24 +26,75 @@ class Score:
         return self.forecast.bound or self.measurement.value
 
     @property
-    def miss(self) -> float:
-        """How far the result lies outside its interval. A bound misses only if it must."""
-        value, forecast = self.value, self.forecast
-        above = value.number - forecast.high if value.relation != "<" else 0.0
-        below = forecast.low - value.number if value.relation != ">" else 0.0
-        return max(above, below, 0.0)
-
-    @property
     def covered(self) -> bool:
-        return self.miss == 0
+        """A bound misses only if it must."""
+        value, forecast = self.value, self.forecast
+        is_above = value.relation != "<" and value.number > forecast.high
+        is_below = value.relation != ">" and value.number < forecast.low
+        return not (is_above or is_below)
+
+    def is_decisive(self, least: float, most: float) -> bool:
+        """Whether it tells a hit from a miss, where the lab can read from ``least`` to ``most``.
+
+        This goes by the interval. To go by whether the result was a value would keep, of the
+        intervals across a detection limit, mainly those that missed on the readable side.
+        """
+        is_readable = least <= self.forecast.low and self.forecast.high <= most
+        return is_readable and (self.value.relation == "=" or not self.covered)
 
 
-def scores(contents: Contents) -> dict[str, list[Score]]:
-    """By quantity, oldest first. An unbounded interval cannot miss, so it is not scored."""
+def coverage(
+    contents: Contents, target: float, readable: Mapping[str, tuple[float, float]]
+) -> list[Record]:
+    """By quantity, how many results fell inside their frozen intervals.
+
+    Those that are not decisive are counted apart, as ``bounds``. An unbounded interval cannot
+    miss, so it is not counted at all.
+    """
     measurements = {measurement.id: measurement for measurement in contents.measurements}
-    by_quantity = defaultdict(list)
+    scores: dict[str, tuple[list[Score], list[Score]]] = defaultdict(lambda: ([], []))
     for forecast in contents.forecasts:
         if math.isfinite(forecast.high):
-            measurement = measurements[forecast.measurement]
-            by_quantity[measurement.quantity].append(Score(measurement, forecast))
-    return dict(by_quantity)
+            score = Score(measurements[forecast.measurement], forecast)
+            name = score.measurement.quantity
+            decisive, others = scores[name]
+            limits = readable.get(name, (-math.inf, math.inf))
+            (decisive if score.is_decisive(*limits) else others).append(score)
+    return [
+        {
+            "quantity": name,
+            "scored": len(decisive),
+            "inside": (inside := sum(score.covered for score in decisive)),
+            "coverage": inside / len(decisive) if decisive else None,
+            "recent": _recent(decisive) if decisive else None,
+            "target": target,
+            "bounds": len(others),
+            "bounds_inside": sum(score.covered for score in others),
+        }
+        for name, (decisive, others) in scores.items()
+    ]
+
+
+def _recent(scores: Sequence[Score]) -> float:
+    """The running coverage: that of the newest melts alone."""
+    melts = list(dict.fromkeys(score.measurement.melt for score in reversed(scores)))[:_RECENT]
+    return fmean(score.covered for score in scores if score.measurement.melt in melts)
+
+
+def chances(contents: Contents) -> list[Record]:
+    """For yes/no quantities: how often yes came, how often it was to, and the Brier score."""
+    frozen = {f.measurement: f.chance for f in contents.forecasts if f.chance is not None}
+    pairs = defaultdict(list)
+    for m in contents.measurements:
+        if m.id in frozen:
+            pairs[m.quantity].append((m.value.number, frozen[m.id]))
+    return [
+        {
+            "quantity": name,
+            "scored": len(scored),
+            "yes": round(sum(seen for seen, _ in scored)),
+            "expected": round(sum(chance for _, chance in scored), 2),
+            "brier": round(fmean((seen - chance) ** 2 for seen, chance in scored), 3),
+        }
+        for name, scored in pairs.items()
+    ]

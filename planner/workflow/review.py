@@ -1,9 +1,7 @@
 """Predictions against results, and the campaign's progress. Needs no models."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 from weakref import WeakKeyDictionary
 
 from lab_data.records import REMARKS, CalibrationRecord, Contents, Forecast, Measurement
@@ -18,7 +16,6 @@ _FAR = 2.0  # Half-widths from the centre: over three standard deviations at 90 
 _UNLIKELY = 0.1  # A yes or no that was given less chance than this is a surprise.
 _MOST_LISTED = 10
 _WIDER = 1.05
-_RECENT = 6  # Melts.
 
 _scored: WeakKeyDictionary[Workspace, tuple[object, list[Record], list[Record]]] = (
     WeakKeyDictionary()
@@ -31,19 +28,22 @@ def status(workspace: Workspace) -> Record:
         contents, calibrations = notebook.contents(), notebook.calibrations()
     config, notes = workspace.config, []
     widths = calibrations[-1].shares.get("intervals", {}) if calibrations else {}
-    key = (contents.measurements, contents.forecasts, config.coverage)
-    if (known := _scored.get(workspace)) is None or known[0] != key:
-        known = _scored[workspace] = key, coverage(contents, config.coverage), chances(contents)
     undone = [specimen for specimen in contents.specimens if specimen.status != "done"]
     pending, hours = [specimen for specimen in undone if specimen.status == "pending"], None
+    readable = {}
     try:
         study = workspace.study
         hours, settings = plan.hours(study, pending), study.fingerprint()
+        readable = {name: quantity.readable for name, quantity in study.quantities.items()}
         widths = {name: widths[name] for name in study.shown if name in widths}
         if calibrations and not calibrations[-1].fingerprint.startswith(settings):
             notes.append("Settings or plugins have changed. `planner space` will recalibrate.")
     except Unavailable as refusal:
         notes.append(str(refusal))
+    key = (contents.measurements, contents.forecasts, config.coverage, readable)
+    if (known := _scored.get(workspace)) is None or known[0] != key:
+        coverage = scorecard.coverage(contents, config.coverage, readable)
+        known = _scored[workspace] = key, coverage, scorecard.chances(contents)
     return {
         "template": config.template,
         "melts": sum(melt.status == "cast" for melt in contents.melts.values()),
@@ -140,56 +140,6 @@ def surprises(results: Sequence[Record], before: Record, after: Record) -> list[
 
 def undecided(shares: Record) -> float:
     return shares["high"] - shares["low"]
-
-
-def coverage(contents: Contents, target: float) -> list[Record]:
-    """The scorecard: by quantity, how many results fell inside their frozen intervals.
-
-    Bounds are counted apart, since a bound that fits does not show that the value would have.
-    """
-    rows = []
-    for name, scores in scorecard.scores(contents).items():
-        values = [s for s in scores if s.value.relation == "="]
-        bounds = [s for s in scores if s.value.relation != "="]
-        inside = sum(score.covered for score in values)
-        rows.append(
-            {
-                "quantity": name,
-                "scored": len(values),
-                "inside": inside,
-                "coverage": inside / len(values) if values else None,
-                "recent": _recent(values) if values else None,
-                "target": target,
-                "bounds": len(bounds),
-                "bounds_inside": sum(score.covered for score in bounds),
-            }
-        )
-    return rows
-
-
-def _recent(scores: Sequence[scorecard.Score]) -> float:
-    """The running coverage: that of the newest melts alone."""
-    melts = list(dict.fromkeys(score.measurement.melt for score in reversed(scores)))[:_RECENT]
-    return fmean(score.covered for score in scores if score.measurement.melt in melts)
-
-
-def chances(contents: Contents) -> list[Record]:
-    """For yes/no quantities: how often yes came, how often it was to, and the Brier score."""
-    frozen = {f.measurement: f.chance for f in contents.forecasts if f.chance is not None}
-    pairs = defaultdict(list)
-    for m in contents.measurements:
-        if m.id in frozen:
-            pairs[m.quantity].append((m.value.number, frozen[m.id]))
-    return [
-        {
-            "quantity": name,
-            "scored": len(scored),
-            "yes": round(sum(seen for seen, _ in scored)),
-            "expected": round(sum(chance for _, chance in scored), 2),
-            "brier": round(fmean((seen - chance) ** 2 for seen, chance in scored), 3),
-        }
-        for name, scored in pairs.items()
-    ]
 
 
 def progress(calibrations: Iterable[CalibrationRecord]) -> list[Record]:

@@ -175,7 +175,7 @@ def test_old_results_keep_their_headings_lab_and_remarks(cast, planner_cli, tmp_
     assert "no" in {row["number"] for row in cast.history()}
     status = cast.status()
     counts = {row["quantity"]: (row["scored"], row["bounds"]) for row in status["scorecard"]}
-    assert counts == {"Ms": (1, 0), "Bs": (1, 0), "t90": (0, 1)}
+    assert counts == {"Ms": (1, 0), "Bs": (1, 0), "t90": (1, 0)}
     chance = found(cast, "pearlite_seen")[1]["predicted"]
     assert status["chances"][0]["brier"] == pytest.approx(chance**2, abs=0.002)
     cast.export(tmp_path / "export")
@@ -198,7 +198,7 @@ def test_a_phase_that_fails_to_form_is_a_surprise(tmp_path, few_points):
     outcome = campaign.ingest(File("week.csv", text))
     assert [result["outcome"] for result in outcome.results] == ["far outside"]
     (card,) = campaign.status()["scorecard"]
-    assert (card["bounds"], card["bounds_inside"]) == (1, 0)
+    assert (card["scored"], card["inside"]) == (1, 0)
 
 
 def test_the_notebook_is_read_again_only_after_anothers_change(cast, monkeypatch, results_sheet):
