@@ -5,6 +5,7 @@ import torch
 from botorch.acquisition import AcquisitionFunction, AnalyticAcquisitionFunction
 from torch import Tensor
 
+from planner._util.formatting import percent
 from planner.acquisition.context import Context
 from planner.acquisition.search import BROAD
 from planner.spec.rows import Array
@@ -87,4 +88,4 @@ def untested_penalty(context: Context, X: Tensor) -> Tensor:
 
 
 def chance(share: float, verb: str) -> str:
-    return f"{min(share, 0.99):.0%} likely to {verb}"
+    return f"{percent(min(round(share, 2), 0.99))} likely to {verb}"

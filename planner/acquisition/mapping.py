@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_ndtr, logsumexp, softmax
 from torch import Tensor
 
+from planner._util.formatting import percent
 from planner._util.limits import MAX_MELTS
 from planner.acquisition.base import MeltAcquisition
 from planner.acquisition.boundary import Boundary
@@ -115,8 +116,8 @@ class BoundaryVarianceReduction(MeltAcquisition):
     def remarks(self) -> list[str]:
         weights = [each.weight for each in self._boundaries]
         left = [np.sqrt(each.left).mean() for each in self._boundaries]
-        fall = 1 - np.average(left, weights=weights) if left else 0.0
-        remarks = [f"The pending work should sharpen the region's boundary by about {fall:.0%}."]
+        fall = round(1 - np.average(left, weights=weights), 2) if left else 0.0
+        remarks = [f"The pending work should sharpen the boundary by about {percent(fall)}."]
         if fall < _LITTLE * len(self.X_pending[:, -1].unique()):
             remarks.append("More melts would teach little. Consider --goal find or optimize.")
         return remarks

@@ -82,6 +82,13 @@ class Study:
         others = (name for name, quantity in self.quantities.items() if not quantity.hidden)
         return list(dict.fromkeys([*self.measured, *others]))
 
+    @property
+    def of_interest(self) -> list[str]:
+        """The predictable quantities that the lab measures, limits, defines or pays for."""
+        wanted = {*self.measured, *self.config.formulas, "cost"}
+        wanted |= {condition.quantity for condition in self.conditions}
+        return [name for name in self.predictable if name in wanted]
+
     def quantity(self, name: str) -> Quantity:
         """The quantity that a user names, in any letter case or by an alias."""
         if name in self.quantities:

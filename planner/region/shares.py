@@ -19,6 +19,7 @@ from planner.spec.template import Range
 # Python's overhead calls for many rows at a time; memory, for fewer as the models grow.
 _BLOCK = 12_500
 _CELLS = 3_000_000
+_FRAYED = 0.02  # Of a range. The outermost of the sampled points stop short of its ends.
 _EXTENTS = {"open": TOLERANCES["high"], "accepted": TOLERANCES["low"]}
 
 
@@ -65,6 +66,8 @@ def _ranges(space: Space, extents: Array) -> dict[str, dict[str, list[float] | N
     """From the least of each input, and of minus it: shape (extents, 2, inputs)."""
 
     def rounded(ends: Array, span: Range) -> list[float] | None:
+        whole = np.array([span.low, span.high])
+        ends = np.where(np.abs(ends - whole) < _FRAYED * np.ptp(whole), whole, ends)
         on_steps = (np.round(ends / span.step) * span.step).round(10)
         return on_steps.clip(span.low, span.high).tolist() if np.isfinite(ends).all() else None
 

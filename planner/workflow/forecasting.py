@@ -136,9 +136,28 @@ def implied_bounds(earlier: Models, later: Models) -> list[str]:
             new = sorted(_bounds(later, name) - _bounds(earlier, name))
             texts = [f"{names[m]} {'>' if s > 0 else '<'} {v:.4g}" for m, s, v in new if m in names]
             if texts:
-                listed = ", ".join(texts[:_MOST_LISTED]) + " and more" * (len(texts) > _MOST_LISTED)
-                notes.append(f"The results bound {name} ({quantity.unit}): {listed}.")
+                notes.append(f"The results bound {name} ({quantity.unit}): {_listed(texts)}.")
     return notes
+
+
+def set_aside(models: Models, results: Sequence[Measurement]) -> list[str]:
+    """A note on the specimens' values from which their quantity's model learns nothing."""
+    values = [m for m in results if m.specimen and m.value.relation == "="]
+    names = {m.quantity for m in values} & models.study.quantities.keys()
+    used = {name: set(models[name].observations.lines.tolist()) for name in names}
+    texts = [
+        f"{m.specimen} {m.quantity}"
+        for m in values
+        if m.quantity in names
+        and models.study.quantities[m.quantity].per == "specimen"
+        and models.data.places[m.id] not in used[m.quantity]
+    ]
+    what = "Stored, but left out of a model that does not describe a specimen in that state"
+    return [f"{what}: {_listed(texts)}."] if texts else []
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return ", ".join(texts[:_MOST_LISTED]) + " and more" * (len(texts) > _MOST_LISTED)
 
 
 def _bounds(models: Models, name: str) -> set[tuple[int, int, float]]:

@@ -6,6 +6,8 @@ from itertools import pairwise
 from lab_data.records import CalibrationRecord
 from planner._util.tables import Record
 
+_NOISE = 0.02  # Of a range: by how much its ends may move between samples alone.
+
 
 def last_ingest(calibrations: Sequence[CalibrationRecord]) -> Record | None:
     """The open share before and after, and each input's stretches that are no longer open."""
@@ -30,4 +32,5 @@ def _less(whole: list[float] | None, part: list[float] | None) -> list[list[floa
     if not (whole and part):
         return [whole] if whole else []
     below, above = [whole[0], min(whole[1], part[0])], [max(whole[0], part[1]), whole[1]]
-    return [stretch for stretch in (below, above) if stretch[0] < stretch[1]]
+    least = _NOISE * (whole[1] - whole[0])
+    return [stretch for stretch in (below, above) if stretch[1] - stretch[0] > least]

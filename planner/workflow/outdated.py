@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from lab_data.records import Specimen
+from planner._util.formatting import percent
 from planner.acquisition.programme import Programme
 from planner.acquisition.readings import Readings
 from planner.calibration.calibrated import Models
@@ -39,7 +40,8 @@ def _outdated(models: Models, waiting: Sequence[Specimen]) -> Iterator[str]:
         chance, before = judged.p_accept[row], float(specimen.advice.get("p_accept") or 0)
         if not judged.grade[row] or chance < min(_FALLEN * before, before - _LEAST_FALL):
             cause = min(judged.margins, key=lambda margin: margin.z[row]).condition.constraint
-            yield f"{specimen.name} is now {chance:.0%} likely to pass, not {before:.0%} ({cause})"
+            fallen, stated = (percent(round(share, 2)) for share in (chance, before))
+            yield f"{specimen.name} is now {fallen} likely to pass, not {stated} ({cause})"
     for name in programme.inputs:
         factor = _SHORT_FOR_MELT if name in programme.of_melt else _SHORT_FOR_SPECIMEN
         for specimen, wanted in zip(waiting, now[name], strict=True):

@@ -121,8 +121,6 @@ def sweep(
     quantities: Sequence[str] = (),
 ) -> Table[Record]:
     """One alloy's predictions as one input runs through its range, or through ``span``."""
-    if len(sheet.rows) != 1:
-        raise Refusal(f"A sweep is of one alloy, and {sheet.file.name} has {len(sheet.rows)}.")
     if not 2 <= points <= MAX_SWEEP:
         raise Refusal(f"A sweep has 2 to {MAX_SWEEP:,} points.")
     space = models.study.space
