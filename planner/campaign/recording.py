@@ -113,10 +113,21 @@ class Recording:
             return Table(notebook.contents().melts.values())
 
     def alloy_of(self, melt: str) -> Record | None:
-        """A melt's name and composition as ``predict`` takes them, or None if there is none."""
-        found = next((m for m in self.melts() if m.name.casefold() == melt.casefold()), None)
-        absent = dict.fromkeys(self.workspace.config.elements, 0.0)
-        return {"melt": found.name, **absent, **found.composition} if found else None
+        """A melt as ``predict`` takes it, with the optional inputs that all its specimens share."""
+        with self.workspace.notebook() as notebook:
+            contents, space = notebook.contents(), self.workspace.study.space
+        name = next((name for name in contents.melts if name.casefold() == melt.casefold()), None)
+        if name is None:
+            return None
+        treated = [s.process for s in contents.specimens if s.melt == name]
+        shared = {
+            variable: value
+            for variable, value in next(iter(treated), {}).items()
+            if variable in space.variables and variable not in space.of_specimen
+            if all(process.get(variable) == value for process in treated)
+        }
+        absent = dict.fromkeys(space.elements, 0.0)
+        return {"melt": name, **absent, **contents.melts[name].composition, **shared}
 
 
 def _mapped(lines: Sequence[str]) -> dict[str, str]:

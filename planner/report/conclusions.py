@@ -72,10 +72,8 @@ def _worked(views: Views) -> Conclusion:
 def _how_many_worked(good: int, tested: int) -> str:
     if not good:
         return "No melt has yet been shown to work."
-    if tested == 1:
-        return "The one tested melt met every limit that was measured."
-    share = "All" if good == tested else f"{good:,} of"
-    return f"{share} {tested:,} tested melts had a specimen that met every limit that was measured."
+    share = f"{good:,} of {tested:,} tested melts" if good < tested else "Every tested melt"
+    return f"{share} had a specimen that met every limit that was measured."
 
 
 def _melt_that_worked(views: Views, melt: str) -> str:
@@ -183,7 +181,7 @@ def _untried(views: Views) -> Conclusion | None:
     covered = series((f"{name} {stretch(reach[name])}" for name in short), 12)
     return Conclusion(
         "Not yet tried",
-        f"The measured melts cover only {covered} wt.%. "
+        f"Measured and published melts cover only {covered} wt.%. "
         "Beyond that, chances rest on the priors, however good they look.",
     )
 

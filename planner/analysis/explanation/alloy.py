@@ -115,7 +115,7 @@ def _contributions(models: Models, alloy: Rows, condition: Condition) -> list[Re
     parts = shapley(centre, as_new, background, names)[0] if names else np.zeros(0)
     new, own = centre(as_new)[0], centre(alloy)[0]
     terms = {BASELINE: new - parts.sum(), **dict(zip(names, parts, strict=True))}
-    terms |= {OWN_RESULTS: own - new} if alloy[MELT][0] >= 0 else {}
+    terms |= {OWN_RESULTS: own - new} if not np.isclose(own, new) else {}
     return [
         {"quantity": _label(condition), "unit": unit, "term": term, "value": float(value)}
         for term, value in (terms | {PREDICTION: own}).items()

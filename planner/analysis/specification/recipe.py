@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtr
 
-from lab_data.elements import ELEMENTS
+from lab_data.elements import ELEMENTS, TRACES
 from lab_data.records import Sheet
 from planner._util.formatting import percent
 from planner._util.tables import Record, Result, records, significant
@@ -64,7 +64,8 @@ def specify(models: Models, sheet: Sheet | None, request: Request) -> Specificat
     given, objectives = _given(models, sheet) if sheet else {}, objectives_of(study, request)
     aim, safe = best_aim(models, Grid.of(study.space, request), scatter, objectives, given)
     # How a specimen is tested is no part of how the steel is made.
-    aim = {name: value for name, value in aim.items() if name not in study.judged_at}
+    made = sorted((n for n in aim if n not in study.judged_at), key=lambda n: n not in ELEMENTS)
+    aim = {name: aim[name] for name in made}
     programme = planned(models, Rows.of(**aim, **study.judged_at))
     # Optional inputs stay as they are planned or given; they have no range to be searched.
     inputs = {name: float(programme[name][0]) for name in study.space.variables} | aim | given
@@ -98,6 +99,8 @@ def specify(models: Models, sheet: Sheet | None, request: Request) -> Specificat
             f"Specimen {row['specimen']} of {row['melt']} lies within the ranges, and missed "
             f"{', '.join(row['missed'])}. Find out why before you rely on them."
         )
+    for name in study.judged_at:
+        notes.append(f"The properties are those at {name} {inputs[name]:g} {study.units[name]}.")
     stated = {name: value for name, value in given.items() if name not in aim}
     chance = box.chance if box else float(judged.p_accept[0])
     return Specification(
@@ -136,6 +139,8 @@ def _bounds(models: Models, scatter: Scatter, name: str, aim: float) -> Range:
     room = _UNSEARCHED * float(scatter.sd(name, np.array(aim))) if name in ELEMENTS else 0.0
     room = np.ceil(min(room, aim / 2) / step) * step if room else 0.0
     low, high = round(max(aim - room, min(aim, 0.0)), 10), round(aim + room, 10)
+    if name in TRACES and not span:
+        low = 0.0  # Such as sulphur: only a constraint may ask for some.
     if span and span.low < span.high:
         return Range(min(low, span.low), max(high, span.high), step)
     return Range(low, high, step)

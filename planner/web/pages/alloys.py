@@ -12,6 +12,7 @@ from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
 from planner._util.tables import Record
 from planner.analysis.specification.recipe import Specification
+from planner.models.training_data import recipe
 from planner.problem.study import Study
 from planner.report import pages, plots, specification, words
 from planner.report.views import SWEEP_POINTS, Plot, Views
@@ -46,11 +47,8 @@ def try_prediction(service: Served, fields: Fields, csv: bool = False) -> Respon
     # A condition with inputs of its own is not about the figures that are shown for the row's.
     whole = alloy | {name: row[name] for name in study.space.process}
     elsewhere = [(c, campaign.predict({**whole, **c.at})[0]) for c in study.conditions if c.at]
-    melt, given = service.views().melts.get(alloy.get("melt", "")), sheet.rows[0].composition
-    is_same = melt and all(
-        math.isclose(given.get(name, 0), melt.composition.get(name, 0), abs_tol=5e-5)
-        for name in {*given, *melt.composition}
-    )
+    melt = service.views().melts.get(alloy.get("melt", ""))
+    is_same = melt and recipe(melt.composition) == recipe(sheet.rows[0].composition)
     context = {"row": row, "notes": sheet.notes, "melt": melt, "is_same": is_same}
     return piece(service, "alloy.html", elsewhere=elsewhere, **context)
 

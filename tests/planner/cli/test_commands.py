@@ -68,10 +68,10 @@ def test_predict_says_what_it_assumed_and_what_it_cannot_know(run, campaign):
 
 
 def test_a_melt_stands_for_its_alloy_and_takes_changes(run, campaign, results_sheet):
-    campaign.ingest(results_sheet("L7,0.41,1.49,0.89,1.2,0.1,0.68,0.1,,370,,,"))
-    (own,), (new,) = (run(f"predict {a} T_iso=400 --format csv").rows for a in ("l7", ALLOY))
-    assert (own["melt"], own["C"]) == ("L7", "0.41")
-    assert float(own["Ms_high"]) < float(new["Ms_high"])
+    header = "melt,C,Si,Mn,Cr,Al,Mo,V,T_iso,quench_rate,Ms"
+    campaign.ingest(results_sheet("L7,0.41,1.49,0.89,1.2,0.1,0.68,0.1,350,30,370", header=header))
+    (own,) = run("predict l7 T_iso=400 --format csv").rows
+    assert (own["melt"], own["C"], own["quench_rate"]) == ("L7", "0.41", "30.0")
     assert run("predict L7 c=0.5 --format csv").rows[0]["C"] == "0.5"
     assert re.search(r"\nMs +3\d\d \(3\d\d to \d{3}\) +°C", run("predict L7").stdout)
     assert run("results").stdout.split()[:4] == ["id", "melt", "quantity", "measured"]

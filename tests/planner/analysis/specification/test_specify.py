@@ -71,9 +71,11 @@ def test_json_and_the_page_name_the_supporting_melts(
     campaign.ingest(results_sheet(far, near))
     words = " ".join(f"{name}={value}" for name, value in ALLOY.items() if name != "T_iso")
     page = tmp_path / "spec.html"
-    line = f"-C {campaign.folder} specify {words} Ni=0.1 --within T_iso=360 -o {page} --format json"
+    words += " Ni=0.1 S=0.004"
+    line = f"-C {campaign.folder} specify {words} --within T_iso=360 -o {page} --format json"
     spec = json.loads(planner_cli(line).stdout)
-    assert spec["ranges"].keys() == spec["aim"].keys() == {*ALLOY, "Ni"}
+    assert spec["ranges"].keys() == spec["aim"].keys() == {*ALLOY, "Ni", "S"}
+    assert spec["ranges"]["S"][0] == 0 < spec["ranges"]["Ni"][0]
     assert [row["melt"] for row in spec["support"]] == ["<i>", "B"]
     assert spec["support"][0]["measured"] == {"t90": 700, "Ms_RA": "<50"}
     assert "&lt;i&gt;" in page.read_text("utf-8") and "<i>" not in page.read_text("utf-8")
@@ -92,5 +94,5 @@ def test_a_specimen_that_failed_is_not_shown_as_support(campaign, results_sheet)
 def test_a_test_temperature_is_no_part_of_a_recipe(tmp_path):
     campaign = Campaign.create(tmp_path, "hot-strength")
     spec, searched = campaign.specify(), campaign.study.space.elements
-    assert spec.ranges.keys() == searched.keys()
+    assert spec.ranges.keys() == searched.keys() and "at T_test 550 °C" in spec.notes[-1]
     assert all(spec.aim[name] < span.high for name, span in searched.items())
