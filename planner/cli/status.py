@@ -37,18 +37,8 @@ def status(campaign: "Campaign", fmt: str) -> None:
     if fmt == "table":
         show_plan(campaign, state["pending_work"], fmt)
         show_table([{"melt": name} for name in state["failed"]], title="Failed castings")
-        show_table(
-            [
-                row
-                | {
-                    k: percent(row[k])
-                    for k in ("coverage", "recent", "target")
-                    if row[k] is not None
-                }
-                for row in state["scorecard"]
-            ],
-            title="Results inside the intervals frozen before them",
-        )
+        scorecard = [_scored(row) for row in state["scorecard"]]
+        show_table(scorecard, title="Results inside the intervals frozen before them")
         show_table(
             [
                 {"intervals rest on": meaning, "quantities": ", ".join(names)}
@@ -63,6 +53,17 @@ def status(campaign: "Campaign", fmt: str) -> None:
         )
     for text in state["notes"]:
         note(text)
+
+
+def _scored(row: Record) -> Record:
+    return {
+        "quantity": row["quantity"],
+        "inside": f"{row['inside']} of {row['scored']}" if row["scored"] else "",
+        **{name: percent(row[name]) for name in ("coverage", "recent", "target")},
+        "bounds, or near a limit": f"{row['bounds_inside']} of {row['bounds']}"
+        if row["bounds"]
+        else "",
+    }
 
 
 @click.command()

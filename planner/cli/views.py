@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from lab_data.errors import Refusal
 from planner._util.formatting import percent
 from planner.cli.output import show_table
+from planner.report import words
 
 if TYPE_CHECKING:
     from planner.campaign import Campaign
@@ -37,7 +38,7 @@ def show_plan(campaign: "Campaign", rows: Rows, fmt: str) -> None:
         absent = {f"predicted_{name}": q.absent for name, q in campaign.study.quantities.items()}
     rows = [row | {n: "none" for n in row if row[n] == absent.get(n) is not None} for row in rows]
     first = {row["melt"]: row for row in reversed(rows)}
-    filled = [name for name in rows[0] if any(row.get(name) is not None for row in rows)]
+    filled = words.filled(rows, dict.fromkeys(name for row in rows for name in row))
     of_melt = [
         name
         for name in filled

@@ -116,10 +116,3 @@ def series(names: Iterable[str], most: int = 8, last: str = "and") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def of_interest(study: Study) -> list[str]:
-    """The quantities that a lab measures, limits or pays for, less those that only serve others."""
-    wanted = {*study.measured, *study.config.formulas, *study.config.properties, "cost"}
-    wanted |= {condition.quantity for condition in study.conditions}
-    return [name for name in study.predictable if name in wanted]

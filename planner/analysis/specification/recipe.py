@@ -203,11 +203,8 @@ def _share_within(
 
 
 def _properties(study: Study, envelopes: Mapping[str, Interval]) -> list[Record]:
-    """Of the quantities that the lab measures, limits or declares; not those in between."""
-    limited = (condition.quantity for condition in study.conditions)
-    shown = {*study.measured, *study.config.formulas, *limited, "cost"}
     properties = []
-    for quantity in (study.quantities[name] for name in envelopes if name in shown):
+    for quantity in map(study.quantity, study.of_interest):
         interval = vars(envelopes[quantity.name])
         values = np.concatenate([*interval.values()])
         values = np.where(np.abs(values) < ENDLESS, values, np.nan)

@@ -75,7 +75,7 @@ def foremost(study: Study, along: str, measured: Collection[str]) -> list[str]:
 def _bearing(study: Study, along: str) -> list[str]:
     """The quantities that move with an input, or that it must stay above or below."""
     raced = {condition.quantity for condition in study.conditions if condition.limit == along}
-    names = words.of_interest(study)
+    names = study.of_interest
     return [n for n in names if n in raced or along in study.inputs(n)] or names
 
 
