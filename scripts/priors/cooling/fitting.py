@@ -81,11 +81,11 @@ def fit(literature: Literature) -> Files:
     for name in RATES:
         files[name] = rates.fit(rates.labelled(runs, literature.diagrams, name), name)
     predictions = models(files | {"cct": {}}).at(inputs(runs))
-    known = {name: predictions.posterior(name).mean.numpy() for name in ("Bs", "Ms")}
+    known = {name: predictions.posterior(name).mean for name in ("Bs", "Ms")}
     for file, name in RATES.items():
         ends = rates.brackets(runs, file)[["low", "high"]].reindex(runs["treatment"])
         low, high = ends.fillna({"low": -np.inf, "high": np.inf}).to_numpy().T
-        predicted = predictions.posterior(name).mean.numpy()
+        predicted = predictions.posterior(name).mean
         known[name] = 10 ** predicted.clip(low + _HALF_A_BRACKET, high - _HALF_A_BRACKET)
     return files | {"cct": cct.fit(rows_of(runs).having(known), load("lines"))}
 
@@ -135,16 +135,16 @@ def _errors(blind: Models, runs: pd.DataFrame) -> Iterator[tuple[str, pd.Series]
     for name in OF_A_RUN:
         posterior, seen = predictions.posterior(name), runs[name].to_numpy()
         target = blind.study.quantities[name].scale.forward(seen, posterior.rows)
-        spread = np.sqrt(posterior.spread.numpy() ** 2 - blind[name].correction.prior.lab ** 2)
-        z = (posterior.mean.numpy() - target) / spread
+        spread = np.sqrt(posterior.spread ** 2 - blind[name].correction.prior.lab ** 2)
+        z = (posterior.mean - target) / spread
         yield name, pd.Series(z, runs["steel"])[(seen > ABSENT) | ((seen == ABSENT) & (z > 0))]
     for file, name in RATES.items():
         sheets = rates.brackets(runs, file)
         posterior = blind.at(inputs(sheets)).posterior(name)
-        mean, (low, high) = posterior.mean.numpy(), sheets[["low", "high"]].to_numpy().T
+        mean, (low, high) = posterior.mean, sheets[["low", "high"]].to_numpy().T
         closed = np.isfinite(high - low)
         miss = mean - np.where(closed, sheets[["low", "high"]].mean(axis=1), mean.clip(low, high))
-        z = miss / posterior.spread.numpy()
+        z = miss / posterior.spread
         yield file, pd.Series(z, sheets["steel"])[closed | (miss != 0)]
 
 
