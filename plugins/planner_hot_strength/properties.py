@@ -8,7 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from planner import LOG, Array, Download, Prior, Quantity, Rows, Scale, Scores, Source, Variable
+from planner import (
+    LOG,
+    Array,
+    Download,
+    Need,
+    Prior,
+    Quantity,
+    Rows,
+    Scale,
+    Scores,
+    Source,
+    Variable,
+)
 from planner_hot_strength.surface import KNOTS, UNSEEN_WIDTHS, Atlas, Surface
 
 DATA = Path(__file__).with_name("data")
@@ -88,7 +100,7 @@ _STRENGTH = Quantity(
     templates=("hot-strength",),
 )
 PROPERTIES = (
-    _STRENGTH,
+    replace(_STRENGTH, needs={"UTS": Need("tensile_strength")}, at_most="UTS"),
     replace(
         _STRENGTH, name="tensile_strength", description="Tensile strength", aliases=("UTS", "Rm")
     ),

@@ -88,8 +88,4 @@ def _along(features: Array, curves: Array, temperature: Array) -> Array:
 
 
 def _in_blocks(formula: Callable[[Rows], Array], rows: Rows) -> Array:
-    values = np.empty(rows.count)
-    for start in range(0, rows.count, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        values[block] = formula(rows.take(block))
-    return values
+    return np.hstack([formula(block) for block in rows.chunks(_BLOCK)])

@@ -104,6 +104,7 @@ def planner_quantities() -> list[Quantity]:
             scale=scale(),
             needs={"Bs": Need("Bs"), "Ms": Need("Ms"), "carbides": Need("carbides_seen")},
             evidence=evidence.stable_austenite,
+            at_most="Ms",
             monotone={"T_iso": 1},
             sources=[sources.REFERENCE_MELTS],
         )

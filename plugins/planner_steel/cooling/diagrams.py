@@ -52,10 +52,6 @@ def cct(campaign: "Campaign", alloy: Alloy, rates: Sequence[float]) -> Diagram:
     """The eight temperatures in °C, and the hardness, at each cooling rate."""
     predicted = _at_rates(campaign, alloy, rates)
     table = [_columns(row, (*EIGHT, "HV")) for row in predicted]
-    # Start and finish are learned apart, and must not contradict each other in one table.
-    for row in table:
-        for start, finish in CCT_LINES.values():
-            row |= {finish + end: min(row[finish + end], row[start + end]) for end in ENDS}
     return Diagram(
         [
             {"cooling_rate": rate} | {name: round(value) for name, value in row.items()}

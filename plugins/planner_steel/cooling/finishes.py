@@ -10,10 +10,10 @@ import numpy as np
 
 from planner import Array, Quantity, Rows
 from planner_steel.cooling import evidence
-from planner_steel.cooling.curves import BAINITE, FERRITE, PEARLITE, Phase, shape
+from planner_steel.cooling.curves import BAINITE, FERRITE, PEARLITE, Phase
 from planner_steel.cooling.evidence import ABSENT, COLDEST_READING
 from planner_steel.cooling.starts import NAMES as STARTS
-from planner_steel.cooling.temperatures import capped, martensite_ceiling, prior, quantity
+from planner_steel.cooling.temperatures import prior, quantity
 from planner_steel.cooling.transformation import (
     NEEDS,
     NEVER,
@@ -36,10 +36,6 @@ def _finish(phase: Phase, figures: Figures, rows: Rows) -> Array:
         end = np.where(rows["Ps"] > ABSENT, rows["Ps"], end)
     end = np.minimum(np.maximum(end, COLDEST_READING), start - _LEAST_RANGE)
     return np.where(start > ABSENT, end, NEVER)
-
-
-def _ceiling(phase: Phase, figures: Figures, rows: Rows) -> Array:
-    return shape(phase, rows, figures[phase.name]).top
 
 
 def _martensite_range(rows: Rows) -> Array:
@@ -65,9 +61,9 @@ def quantities(figures: Figures) -> list[Quantity]:
             name,
             f"Finish of {phase.name} on cooling",
             prior(partial(_finish, phase, figures), error=25),
-            needs=("Bs", "Ms", STARTS[phase], *(["Ps"] if phase is FERRITE else [])),
+            needs=("Ms", STARTS[phase], *(["Ps"] if phase is FERRITE else [])),
             evidence=partial(evidence.finish, name, STARTS[phase]),
-            scale=capped(partial(_ceiling, phase, figures)),
+            at_most=STARTS[phase],
         )
         for phase, name in NAMES.items()
     ]
@@ -77,15 +73,16 @@ def quantities(figures: Figures) -> list[Quantity]:
             "Mf",
             "Temperature at which 95 % of the martensite has formed",
             prior(_martensite_finish, error=30),
-            needs=("Ms", "Ms_cct"),
-            scale=capped(martensite_ceiling),
+            needs=("Ms_cct",),
+            at_most="Ms_cct",
             evidence=partial(evidence.written, "Mf"),
         ),
         quantity(
             "cooling_finish",
             "Finish of the last transformation before martensite, or else of martensite",
             prior(partial(_last_finish, figures), error=30),
-            needs=(*NEEDS, "Pf", "Bf"),
+            needs=(*NEEDS, "Pf", "Bf", "cooling_start"),
+            at_most="cooling_start",
             evidence=partial(evidence.written, "cooling_finish"),
         ),
     ]

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from planner import Array, Prior, Quantity, Results, Rows, Scale
+from planner import LINEAR, Array, Prior, Quantity, Results, Rows, Scale
 from planner_steel.cooling import evidence
 from planner_steel.cooling.curves import BAINITE, FERRITE, PEARLITE, Line, Phase, shape
 from planner_steel.cooling.evidence import ABSENT
-from planner_steel.cooling.temperatures import capped, martensite_ceiling, prior, quantity
+from planner_steel.cooling.temperatures import prior, quantity
 from planner_steel.cooling.transformation import NEEDS, Transformation
 from planner_steel.fitted import Figures
 
@@ -22,6 +22,7 @@ _SHUT_OUT = 4.0
 """Decades by which bainite misses its start once pearlite has used up the austenite."""
 _KELVIN_PER_DECADE = 60.0
 """An error in a temperature that is as likely as one of a decade in the kinetics."""
+_MS_ERROR = 60.0
 _FURTHEST, _HALVINGS = 16.0, 24
 
 
@@ -91,6 +92,11 @@ def _martensite_prior(figures: Figures) -> Prior:
     return replace(usual, basis=basis, stretch=doubt, lab=0, melt=0)
 
 
+def _near_or_below_ms(temperature: Array, rows: Rows) -> Array:
+    """Doubt about the other phases is worth hundreds of kelvin downwards, but not upwards."""
+    return np.minimum(temperature, rows["Ms"] + _MS_ERROR)
+
+
 def first_start_scale(figures: Figures) -> Scale:
     """A first start as the decades by which the steel would have to be faster than predicted.
 
@@ -140,7 +146,7 @@ def quantities(figures: Figures) -> list[Quantity]:
             _martensite_prior(figures),
             NEEDS,
             partial(evidence.written, "Ms_cct"),
-            capped(martensite_ceiling),
+            Scale(LINEAR.forward, _near_or_below_ms),
         ),
         quantity(
             "cooling_start",

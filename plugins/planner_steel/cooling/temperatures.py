@@ -57,16 +57,6 @@ def with_scores(quantity: Quantity, figures: Figures) -> Quantity:
     return replace(quantity, prior=replace(quantity.prior, scores=Scores(**scores)))
 
 
-def capped(ceiling: Callable[[Rows], Array]) -> Scale:
-    """Doubt whether a phase forms is worth hundreds of kelvin downwards, but not upwards."""
-    return Scale(lambda value, _: value, lambda value, rows: np.minimum(value, ceiling(rows)))
-
-
-def martensite_ceiling(rows: Rows) -> Array:
-    """Leaves room for the error in Ms."""
-    return rows["Ms"] + 60
-
-
 def quantity(
     name: str,
     description: str,
@@ -74,6 +64,7 @@ def quantity(
     needs: Sequence[str],
     evidence: Callable[[Results], tuple[Array, Array]] | None = None,
     scale: Scale = LINEAR,
+    at_most: str | None = None,
 ) -> Quantity:
     return Quantity(
         name,
@@ -88,6 +79,7 @@ def quantity(
         evidence=evidence,
         readable=(COLDEST_READING, np.inf),
         absent=ABSENT,
+        at_most=at_most,
         sources=[COOLING_DIAGRAMS, ATLASES],
         templates=TEMPLATES,
     )

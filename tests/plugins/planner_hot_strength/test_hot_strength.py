@@ -125,3 +125,10 @@ def test_the_shipped_priors_fit_the_pinned_file(shared_data):
     for quantity, (_, measured) in zip(with_priors(), table.iloc[:, -4:].items(), strict=True):
         predicted = quantity.scale.back(quantity.prior.mean(rows), rows)
         assert np.median(np.abs(predicted / measured - 1)) < 0.05
+
+
+def test_no_bound_on_the_yield_strength_exceeds_the_tensile_strengths(tmp_path):
+    campaign = Campaign.create(tmp_path, "hot-strength")
+    rows = campaign.study.space.sample(200)
+    proof, tensile = campaign.intervals(rows, "yield_strength", "tensile_strength").values()
+    assert (proof.high <= tensile.high).all()

@@ -20,6 +20,13 @@ def test_a_phase_finishes_below_its_start_and_only_if_it_starts(untaught):
         assert phase == "martensite" or finish[start > 50].all()
 
 
+def test_no_finish_has_a_higher_bound_than_its_start(untaught):
+    predictions = untaught.at(untaught.study.space.sample(500))
+    for names in (*CCT_LINES.values(), ("cooling_start", "cooling_finish")):
+        start, finish = map(predictions.interval, names)
+        assert np.all(finish.high <= start.high) and np.all(finish.low <= start.low)
+
+
 def test_martensite_does_not_come_back_where_pearlite_crowds_bainite_out(untaught, steel):
     lean = steel | {"C": 0.17, "Cr": 0.45, "Mo": 0.17}
     starts = centre(untaught, "Ms_cct", lean, cooling_rate=np.geomspace(1e-3, 100, 300))
