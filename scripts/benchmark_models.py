@@ -4,6 +4,7 @@ Run as ``python -m scripts.benchmark_models``; it takes about a minute.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,10 @@ import numpy as np
 import pandas as pd
 
 from lab_data.dilatometry import analyze
+from lab_data.records import Contents
 from planner import Campaign, Interval
+from planner.analysis.validation.default import with_reference
+from planner.calibration.calibrated import Models
 from planner.models.alloys import alloy_groups
 from planner.models.learned.folds import stratified_folds
 from planner_steel import alloys, bainite_start
@@ -90,6 +94,28 @@ def real_melts(data: Path) -> Iterator[Figure]:
     yield _planned_holds(melts, predicted)
 
 
+def first_week_ms() -> Figure:
+    """As in a new lab that reads Ms as high as the reference lab does."""
+    melts = tables.reference_melts().drop_duplicates("melt")
+    family = melts["melt"].replace(SISTERS)
+    with TemporaryDirectory() as folder:
+        study = Campaign.create(folder).study
+
+    def inside(held: pd.DataFrame, unknown: pd.Series) -> int:
+        kept = tuple(m for m in study.reference.measurements if m.melt not in set(unknown))
+        others = with_reference(study, replace(study.reference, measurements=kept))
+        found = Models(others, Contents()).at(rows_of(held[INPUTS])).interval("Ms")
+        return int(held["Ms"].between(found.low, found.high).sum())
+
+    families = [held for _, held in melts.groupby(family)]
+    unlike = sum(inside(held, held["melt"]) for held in families)
+    return Figure(
+        "Real melts' Ms inside a new lab's first interval",
+        f"{unlike} of {len(melts)}; {inside(melts, melts['melt'])} with `--no-reference`",
+        method="Each family, with the other three as reference melts.",
+    )
+
+
 def _predicted(held: pd.DataFrame, after: pd.DataFrame, reference: bool = False) -> pd.DataFrame:
     with TemporaryDirectory() as folder:
         campaign = Campaign.create(folder, reference=reference)
@@ -141,7 +167,7 @@ def bs_from_dilatation(count: int = 24) -> Figure:
 
 def main() -> None:
     data = parser(__doc__).parse_args().data
-    save("bainite", [*real_melts(data), bs_from_dilatation(), *literature(data)])
+    save("bainite", [*real_melts(data), first_week_ms(), bs_from_dilatation(), *literature(data)])
 
 
 if __name__ == "__main__":

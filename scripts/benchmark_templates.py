@@ -127,11 +127,11 @@ def _prior_scores(study: Study, trial: pd.DataFrame) -> tuple[list[float], list[
     for quantity in PROPERTIES:
         centre, measured = rows[f"centre_{quantity.name}"], rows[quantity.name]
         r2.append(r2_score(measured, quantity.scale.back(centre, rows)))
-        posterior = prior(quantity.name, surface, load(quantity.name))
+        shipped = prior(quantity.name, surface, load(quantity.name))
         none = np.zeros(0, dtype=int)
-        half = conformal_width(
-            none, none, none, posterior.scores, study.coverage
-        ) * posterior.spread(rows)
+        half = conformal_width(none, none, none, shipped.scores, study.coverage) * shipped.spread(
+            rows
+        )
         coverage.append((np.abs(quantity.scale.forward(measured, rows) - centre) <= half).mean())
     return r2, coverage
 

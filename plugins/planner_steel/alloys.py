@@ -1,7 +1,7 @@
-"""Where a steel campaign looks at first, what the elements cost, and the published melts."""
+"""What the steel templates share: their space, prices, reference melts and heat flow."""
 
-from planner import Range
-from planner_steel.fitted import DATA
+from planner import Array, Range, Rows
+from planner_steel.fitted import DATA, softplus
 
 ELEMENTS = {
     "C": Range(0.2, 1),
@@ -18,4 +18,12 @@ SUM_LIMIT = 10
 PRICES = {"Fe": 0.5, "C": 1, "Si": 2, "Mn": 2, "Cr": 4, "Al": 2.5, "Mo": 45, "V": 30}
 """Rough, in euros per kg of the element as bought in ferroalloys. A lab puts in its own."""
 
+CONDUCTIVITY, HEAT_CAPACITY = 26.0, 4.8e6
+"""Of austenite near 650 °C, in W/(m K) and J/(m³ K)."""
+
 REFERENCE = DATA / "cfb_melts.csv"
+
+
+def casting_risk(rows: Rows) -> Array:
+    """A judgement. Alumina films choke a small pour, and much Si and Al make an ingot brittle."""
+    return 0.8 * (softplus(rows["Al"] - 2, 0.3) + softplus(rows["Si"] + rows["Al"] - 4.5, 0.3))

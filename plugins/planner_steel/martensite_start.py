@@ -1,5 +1,7 @@
 """C3: the quench to the hold must stop short of the martensite start temperature, Ms."""
 
+from functools import cache
+
 import numpy as np
 
 from planner import Array, Constraint, Inequality, Prior, Quantity, Rows, hookimpl
@@ -27,6 +29,7 @@ def terms(rows: Rows) -> dict[str, Array]:
     }
 
 
+@cache
 def prior() -> Prior:
     return regression_prior(terms, load("Ms"))
 

@@ -160,7 +160,7 @@ def austenite_start(results: Results) -> Estimate:
     with np.errstate(divide="ignore", invalid="ignore"):
         misses = np.log(-scale.forward(measured, rows) / undercooling) / leverage
     unmeasured = np.isnan(measured) & (fraction > 0.1) & (fraction < 0.85)
-    offset, error = _calibrated(np.where(fraction > 0.1, misses, np.nan), unmeasured)
+    offset, error = _calibrated(np.where(fraction > 0.1, misses, np.nan))
     centre = -undercooling * np.exp(offset * leverage)
     ms_ra = scale.back(centre, rows)
     spread = scale.back(centre * (1 - error * leverage), rows) - ms_ra
@@ -180,22 +180,22 @@ def retained_austenite(results: Results) -> Estimate:
     measured = np.where(results.low["RA"] == results.high["RA"], results.low["RA"], np.nan)
     unmeasured = np.isinf(results.low["RA"]) & np.isinf(results.high["RA"]) & (bainite > 30)
     with np.errstate(divide="ignore", invalid="ignore"):
-        offset, error = _calibrated(np.log((100 - measured) / bainite), unmeasured)
+        offset, error = _calibrated(np.log((100 - measured) / bainite))
     austenite = np.maximum(100 - bainite * np.exp(offset), 3)
     return _values(np.where(unmeasured, austenite, np.nan), usual * error)
 
 
-def _calibrated(misses: Array, estimated: Array) -> tuple[float, float]:
+def _calibrated(misses: Array) -> tuple[float, float]:
     """The logarithm of the factor that this lab's fractions are off by, and each one's error.
 
     ``misses`` are from specimens that had both kinds of measurement. What stays unknown of the
-    factor is shared by all ``estimated`` rows, so together they must count as one reading of it.
+    factor is common to all estimates, as the planner assumes of any rule that teaches.
     """
     misses, scatter = misses[np.isfinite(misses)], 0.07
     variance = 1 / (_AMPLITUDE**-2 + len(misses) / scatter**2)
     offset = variance * misses.sum() / scatter**2
     own = (4 * scatter**2 + np.square(misses - offset).sum()) / (4 + len(misses))
-    return offset, np.sqrt(own + estimated.sum() * variance)
+    return offset, np.sqrt(own + variance)
 
 
 def _values(centre: Array, spread: Array) -> Estimate:

@@ -19,12 +19,11 @@ from planner import (
     Variable,
     hookimpl,
 )
+from planner_steel.alloys import CONDUCTIVITY, HEAT_CAPACITY
 from planner_steel.austempering import evidence, kinetics
 from planner_steel.austempering.holds import DILATOMETER_QUENCH
 
 _RATES, _SECTIONS = (0.01, 3000.0), (1.0, 500.0)
-_CONDUCTIVITY, _HEAT_CAPACITY = 26.0, 4.8e6
-"""Of austenite near 650 °C, in W/(m K) and J/(m³ K)."""
 _AGITATED_SALT = 1000.0
 """W/(m² K). A judgement: baths differ by a factor of two either way."""
 _BATH_LINGERS = 3.0
@@ -40,9 +39,9 @@ def bar_rate(diameter_mm: float, heat_transfer: float = _AGITATED_SALT) -> float
     from scipy.special import j0, j1
 
     radius = diameter_mm / 2000
-    biot = heat_transfer * radius / _CONDUCTIVITY
+    biot = heat_transfer * radius / CONDUCTIVITY
     root = brentq(lambda x: x * j1(x) - biot * j0(x), 0, 2.405)
-    time_constant = _HEAT_CAPACITY * radius**2 / (_CONDUCTIVITY * root**2)
+    time_constant = HEAT_CAPACITY * radius**2 / (CONDUCTIVITY * root**2)
     return float(kinetics.BATH_EXCESS / time_constant)
 
 

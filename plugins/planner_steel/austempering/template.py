@@ -72,6 +72,7 @@ def planner_templates() -> list[Template]:
             sum_limit=alloys.SUM_LIMIT,
             reference=alloys.REFERENCE,
             prices=alloys.PRICES,
+            casting_risk=alloys.casting_risk,
             virtual_lab=FAMILIES,
             seconds=programme.seconds,
             gained={2: ("quenchable", "carbide_free", "dilatation", "UTS", *_METALLOGRAPHY)},

@@ -3,12 +3,11 @@
 import numpy as np
 
 from planner import Array
+from planner_steel.alloys import CONDUCTIVITY, HEAT_CAPACITY
 
 DISTANCES = (1.5, 3, 5, 7, 9, 11, 13, 15, 20, 25, 30, 35, 40, 45, 50)
 """mm from the quenched end, at which the standard reads the hardness."""
 
-_CONDUCTIVITY, _HEAT_CAPACITY = 26.0, 4.8e6
-"""Of austenite, in W/(m K) and J/(m³ K)."""
 _LATENT_HEAT, _RELEASED_AT, _RELEASE_WIDTH = 5e8, 450.0, 90.0
 """J/m³, set free in a bell curve about that many °C, by bainite or else by martensite."""
 _WATER, _STILL_AIR = 15e3, 10.0
@@ -30,13 +29,13 @@ def cooling_curves(distances: Array, soak: float) -> tuple[Array, Array]:
     centres, widths = (faces[1:] + faces[:-1]) / 2, np.diff(faces)
 
     def warming(celsius: Array, _: float) -> Array:
-        inner = _CONDUCTIVITY * np.diff(celsius) / np.diff(centres)
+        inner = CONDUCTIVITY * np.diff(celsius) / np.diff(centres)
         conducted = np.diff(inner, prepend=_WATER * (celsius[0] - _ROOM), append=0) / widths
         radiated = _EMISSIVITY * _STEFAN_BOLTZMANN * ((celsius + 273) ** 4 - (_ROOM + 273) ** 4)
         lost = 2 / _RADIUS * (radiated + _STILL_AIR * (celsius - _ROOM))
         bell = np.exp(-(((celsius - _RELEASED_AT) / _RELEASE_WIDTH) ** 2) / 2)
         latent = _LATENT_HEAT * bell / (_RELEASE_WIDTH * np.sqrt(2 * np.pi))
-        return (conducted - lost) / (_HEAT_CAPACITY + latent)
+        return (conducted - lost) / (HEAT_CAPACITY + latent)
 
     start = np.full_like(centres, max(soak, _COLDEST_SOAK))
     along = odeint(warming, start, _SECONDS, ml=1, mu=1, rtol=1e-5)

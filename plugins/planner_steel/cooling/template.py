@@ -39,7 +39,7 @@ def planner_templates() -> list[Template]:
     return [
         Template(
             "continuous-cooling",
-            "Carbide-free bainitic steels, made by continuous cooling",
+            "Steels that cool past ferrite and pearlite; to bainite, with the plugin c7-kinetics",
             elements=alloys.ELEMENTS,
             process={"cooling_rate": Range(0.1, 25, step=0.05)},
             quantities=(
@@ -55,6 +55,7 @@ def planner_templates() -> list[Template]:
             sum_limit=alloys.SUM_LIMIT,
             reference=alloys.REFERENCE,
             prices=alloys.PRICES,
+            casting_risk=alloys.casting_risk,
             gained={2: ("HV",)},
         )
     ]

@@ -101,7 +101,7 @@ def test_castings_are_expected_to_fail_near_one_that_did(campaign):
     here = Rows.of(**{name: rows[0][name] for name in ALLOY})
     far = here.having({"C": 1.2 - here["C"], "Si": 5 - here["Si"], "Cr": 4 - here["Cr"]})
     with campaign.workspace.reading() as models:
-        assert models.log_chance_of_casting(here) == 0
+        assert models.log_chance_of_casting(here) > -0.3
     campaign.cancel(rows[0]["melt"], failed=True)
     with campaign.workspace.reading() as models:
         near, away = (np.exp(models.log_chance_of_casting(at)) for at in (here, far))

@@ -46,6 +46,29 @@ def test_no_real_hold_with_stable_austenite_is_rejected(fresh):
     assert "rejected" not in {row["verdict"] for row in fresh.predict(holds)}
 
 
+def test_a_new_lab_is_not_told_that_a_hold_at_a_real_melts_ms_is_safe(fresh):
+    melts = pd.read_csv(alloys.REFERENCE).dropna(subset="Ms")
+    rows = fresh.predict(melts[list(alloys.ELEMENTS)].assign(T_iso=melts["Ms"]))
+    for row in rows:
+        assert row["Ms_low"] < row["T_iso"] < row["Ms_high"]
+        assert row["martensite_start"] != "accepted"
+
+
+def test_much_aluminium_is_a_risk_to_the_casting_before_any_has_failed(fresh):
+    with fresh.workspace.reading() as models:
+        some, much = np.exp(models.log_chance_of_casting(Rows.of(**GOOD | {"Al": [1, 3.8]})))
+    assert 0.4 < much < 0.7 < 0.98 < some
+
+
+def test_many_dilatations_do_not_make_their_rule_certain(campaign):
+    """They teach RA, but only X-rays can show whether the lab's usual length is the rule's."""
+    holds = [GOOD | {"melt": f"M{n}", "t90": 700, "Ms_RA": "<50"} for n in range(40)]
+    (before,) = campaign.predict(GOOD)
+    campaign.ingest(pd.DataFrame(holds).assign(dilatation=round(0.75 * before["dilatation"], 2)))
+    (after,) = campaign.predict(GOOD)
+    assert after["RA_low"] < before["RA"] < after["RA"] - 2
+
+
 def test_a_usual_steel_is_sure_until_its_hold_is_hot_and_long(fresh):
     holds = [{}, {"T_iso": 420, "hold_s": 600}, {"T_iso": 420, "hold_s": 200_000}]
     usual, short, long = fresh.predict([GOOD | {"hold_s": 3600} | hold for hold in holds])
