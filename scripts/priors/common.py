@@ -41,8 +41,8 @@ def same(labels: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Posterior:
-    """What is known of a coefficient before the fit. ``sign`` (+1 or -1) is a hard limit."""
+class Normal:
+    """A coefficient's prior distribution. ``sign`` (+1 or -1) is a hard limit."""
 
     mean: float
     spread: float
@@ -55,18 +55,16 @@ class Regression:
     covariance: Array
 
 
-def regress(
-    features: Array, target: Array, posteriors: Sequence[Posterior], errors: Array
-) -> Regression:
+def regress(features: Array, target: Array, priors: Sequence[Normal], errors: Array) -> Regression:
     """The most probable coefficients, and their covariance.
 
     ``errors`` is the covariance of the rows about the formula, shape (rows, rows), for example
     ``noise**2 * np.eye(n) + melt**2 * same(groups)``, or its diagonal for independent rows.
     A row that misses by more than 1.5 standard deviations counts for less (Huber).
     """
-    centre = np.array([posterior.mean for posterior in posteriors])
-    spread = np.array([posterior.spread for posterior in posteriors])
-    signs = np.array([posterior.sign for posterior in posteriors])
+    centre = np.array([prior.mean for prior in priors])
+    spread = np.array([prior.spread for prior in priors])
+    signs = np.array([prior.sign for prior in priors])
     limits = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
     table = np.column_stack([features, target])
     variance = errors if errors.ndim == 1 else np.diag(errors)

@@ -69,8 +69,8 @@ def coarseness(rows: Rows) -> Array:
 
 
 def _ac3(rows: Rows) -> Array:
-    """Roughly, in the form of Andrews' Ae3."""
-    alloying = rows.matrix(["Si", "Mn", "Ni", "Mo", "V", "Al"]) @ [45, -20, -15, 31, 104, 60]
+    """Roughly, in the form of Andrews' Ae3. Aluminium's slope is that of the computed window."""
+    alloying = rows.matrix(["Si", "Mn", "Ni", "Mo", "V", "Al"]) @ [45, -20, -15, 31, 104, 130]
     return 935 - 203 * np.sqrt(rows["C"]) + alloying
 
 

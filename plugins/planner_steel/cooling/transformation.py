@@ -147,14 +147,14 @@ class Transformation:
     def hardness(self) -> Array:
         """HV by the rule of mixtures, each constituent's in the manner of Maynier's formulas."""
         terms = hardness_terms(self.rows)
-        pearlite, bainite, martensite = (
+        ferrite, pearlite, bainite, martensite = (
             weighted_sum(terms, self.figures[name]["hardness"])
-            for name in ("pearlite", "bainite", "martensite")
+            for name in ("ferrite", "pearlite", "bainite", "martensite")
         )
         undercooling = np.maximum(self.rows["Ms"] - _ROOM, 0)
         retained = np.exp(-martensite_per_kelvin(self.rows) * undercooling)
         quenched = martensite + retained * (_AUSTENITE_HV - martensite)
-        soft = (self.ferrite + self.pearlite) * np.maximum(pearlite, 70)
+        soft = self.ferrite * np.maximum(ferrite, 70) + self.pearlite * np.maximum(pearlite, 120)
         return soft + self.bainite * np.maximum(bainite, 120) + self.left * quenched
 
 

@@ -12,7 +12,7 @@ from planner.models.learned.folds import stratified_folds
 from planner.spec.rows import Formula
 from planner_steel.fitted import Figures, Form, features, regression_prior
 from scripts.priors.bainite.corrections import Corrections
-from scripts.priors.common import Posterior, regress
+from scripts.priors.common import Normal, regress
 
 _DOUBT = 0.7
 """The share of the local corrections that may be particular to the literature's labs."""
@@ -22,7 +22,7 @@ _DOUBT = 0.7
 class Recipe:
     quantity: str
     terms: Form
-    posteriors: Mapping[str, Posterior]
+    priors: Mapping[str, Normal]
     errors: Callable[[Rows], Array]
     """The literature's covariance about the formula, or its diagonal."""
     drifts: Mapping[str, float]
@@ -57,8 +57,8 @@ def fit(recipe: Recipe, rows: Rows) -> Figures:
     """Everything but the conformal scores."""
     names = list(recipe.terms(rows))
     design = features(recipe.terms, rows)
-    posteriors = [recipe.posteriors[name] for name in names]
-    formula = regress(design, recipe.target(rows), posteriors, recipe.errors(rows))
+    priors = [recipe.priors[name] for name in names]
+    formula = regress(design, recipe.target(rows), priors, recipe.errors(rows))
     typical = design[recipe.scored(rows)].mean(axis=0)
     figures = {
         "coefficients": dict(zip(names, formula.coefficients, strict=True)),

@@ -9,32 +9,32 @@ from planner_steel.austempering import kinetics, tensile
 from planner_steel.fitted import Form
 from scripts.priors.bainite.corrections import Corrections
 from scripts.priors.bainite.fitting import Recipe
-from scripts.priors.common import Posterior, same
+from scripts.priors.common import Normal, same
 
 FLOORS = {"C": 0.1, "Si": 0.5, "Mn": 0.4, "Cr": 0.4, "Mo": 0.5, "Al": 0.5, "V": 0.15, "Ni": 0.5}
 LENGTHSCALES = {"C": 0.5, "Si": 2.5, "Mn": 2.0, "Cr": 2.0, "Mo": 2.0, "Al": 2.0, "Ni": 3.0}
 
-# The beliefs about Bs are round figures near those of the usual equations, held loosely.
+# The priors of the coefficients are round figures near those of the usual equations, held loosely.
 BS = Recipe(
     "Bs",
     bainite_start.terms,
-    posteriors={
-        "constant": Posterior(830, 200),
-        "carbon": Posterior(-270, 110),
-        "Si": Posterior(-15, 15),
+    priors={
+        "constant": Normal(830, 200),
+        "carbon": Normal(-270, 110),
+        "Si": Normal(-15, 15),
         # The data end at 2.2 wt.%. This is halfway between the slope going on and levelling off.
-        "Si above 2": Posterior(10, 10),
-        "Mn": Posterior(-80, 30),
-        "Cr": Posterior(-65, 30),
-        "Mo": Posterior(-60, 30),
-        "Al": Posterior(20, 20),
-        "V": Posterior(0, 40),
-        "Ni": Posterior(-35, 20),
+        "Si above 2": Normal(10, 10),
+        "Mn": Normal(-80, 30),
+        "Cr": Normal(-65, 30),
+        "Mo": Normal(-60, 30),
+        "Al": Normal(20, 20),
+        "V": Normal(0, 40),
+        "Ni": Normal(-35, 20),
         # Both as they act on Ms beside nickel, in Barbier's equation. Few rows have either.
-        "Co": Posterior(8, 4),
-        "Cu": Posterior(-28, 15),
-        "any B": Posterior(0, 10),
-        "any Nb": Posterior(0, 10),
+        "Co": Normal(8, 4),
+        "Cu": Normal(-28, 15),
+        "any B": Normal(0, 10),
+        "any Nb": Normal(0, 10),
     },
     # Each source reads Bs its own way, and one of them only to the nearest 50 K.
     errors=lambda rows: 12.0**2 * (np.eye(rows.count) + same(rows["Source"])),
@@ -77,25 +77,25 @@ def _time_errors(rows: Rows) -> Array:
 T90 = Recipe(
     "t90",
     kinetics.terms,
-    posteriors={
-        "constant": Posterior(0, 10),
-        "C": Posterior(2, 1.5, sign=1),
-        "Mn": Posterior(0.5, 0.3, sign=1),
-        "Cr": Posterior(0.35, 0.3, sign=1),
-        "Mo": Posterior(0.15, 0.3),
-        "Al": Posterior(-0.05, 0.15),
-        "V": Posterior(0, 0.4),
-        "Ni": Posterior(0.2, 0.2),
+    priors={
+        "constant": Normal(0, 10),
+        "C": Normal(2, 1.5, sign=1),
+        "Mn": Normal(0.5, 0.3, sign=1),
+        "Cr": Normal(0.35, 0.3, sign=1),
+        "Mo": Normal(0.15, 0.3),
+        "Al": Normal(-0.05, 0.15),
+        "V": Normal(0, 0.4),
+        "Ni": Normal(0.2, 0.2),
         # Cobalt raises the driving force; copper acts as a weaker nickel; boron slows nucleation.
-        "Co": Posterior(-0.12, 0.1),
-        "Cu": Posterior(0.15, 0.15),
-        "any B": Posterior(0.15, 0.2),
-        "any Nb": Posterior(0.05, 0.15),
+        "Co": Normal(-0.12, 0.1),
+        "Cu": Normal(0.15, 0.15),
+        "any B": Normal(0.15, 0.2),
+        "any Nb": Normal(0.05, 0.15),
         # These come from the scans of silicon steels; see docs/bainite.md.
-        "Si": Posterior(0.12, 0.07),
-        "Si above 2": Posterior(-0.15, 0.15),
-        "1000/T": Posterior(2, 0.3),
-        "log drive": Posterior(-1, 0.01),
+        "Si": Normal(0.12, 0.07),
+        "Si above 2": Normal(-0.15, 0.15),
+        "1000/T": Normal(2, 0.3),
+        "log drive": Normal(-1, 0.01),
     },
     errors=_time_errors,
     drifts={"C": 0.4, "Mn": 0.1, "Cr": 0.08, "1000/T": 0.45, "log drive": 0.2},
@@ -132,12 +132,12 @@ def _property(
     return Recipe(
         quantity,
         terms,
-        posteriors={
-            "constant": Posterior(0, 200 * error),
-            "C": Posterior(0, 5 * error),
-            "fresh martensite": Posterior(fresh, 1.2 * error),
-            **dict.fromkeys(elements, Posterior(0, alloying)),
-            **dict.fromkeys(others, Posterior(0, 2 * error)),
+        priors={
+            "constant": Normal(0, 200 * error),
+            "C": Normal(0, 5 * error),
+            "fresh martensite": Normal(fresh, 1.2 * error),
+            **dict.fromkeys(elements, Normal(0, alloying)),
+            **dict.fromkeys(others, Normal(0, 2 * error)),
         },
         errors=errors,
         # Few of the tests have fresh martensite, or much Mo, Al or V.

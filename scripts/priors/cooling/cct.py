@@ -11,32 +11,41 @@ from planner_steel.cooling.curves import BAINITE, PHASES, shape_terms
 from planner_steel.cooling.diagrams import CCT_LINES
 from planner_steel.cooling.transformation import Transformation, finish_terms, hardness_terms
 from planner_steel.fitted import Figures, side_by_side
-from scripts.priors.common import Posterior, regress
+from scripts.priors.common import Normal, regress
 
-Beliefs = dict[tuple[str, str, str], Posterior]
+Priors = dict[tuple[str, str, str], Normal]
 """By phase, part, and the term within the part if it has several."""
 
 _RUNS_PER_VOTE = 4
 """The runs of one sheet err together."""
 _KELVIN, _DECADES, _SHARE, _VICKERS = 22.0, 0.25, 0.13, 20.0
 
-# Near Maynier's coefficients (1978) at 1 K/s, where his formulas have them.
+# Near Maynier's coefficients (1978) at 1 K/s, where his formulas have them. He has one for ferrite
+# and pearlite together, but it is the pearlite that gets finer and harder with the rate.
 _HARDNESS = {
-    "pearlite": {"Si": 20, "Mn": 30, "Ni": 25, "V": 200, "log rate": 10},
+    "ferrite": {"constant": 80, "Si": 35, "Mn": 25, "Ni": 15, "V": 200, "log rate": 5},
+    "pearlite": {"constant": 105, "carbon": 220, "Si": 30, "Mn": 30, "V": 200}
+    | {"log rate": 20, "C with rate": 25},
     "bainite": {"constant": 80, "carbon": 450, "Si": 30, "Mn": 40, "Ni": 20, "first Cr": 100},
     "martensite": {"constant": 170, "carbon": 950, "Si": 27, "Mn": 11, "Ni": 8, "first Cr": 30},
 }
 _HARDNESS_DOUBTS = {"constant": 100, "carbon": 150, "V": 80, "first Cr": 40, "first Mo": 40}
-# The sheets have hardly any plain steel, which is what his formula for ferrite-pearlite knows best.
-_PLAIN_PEARLITE = {"constant": Posterior(68, 15), "carbon": Posterior(220, 35)}
+# The sheets have hardly any plain steel, so they must not move what is well known of those.
+_PLAIN_DOUBTS = {
+    "constant": 8,
+    "carbon": 15,
+    "log rate": 5,
+    "log rate squared": 3,
+    "C with rate": 5,
+}
 
 
-def _beliefs(rows: Rows, isothermal: Figures) -> Beliefs:
-    beliefs: Beliefs = {}
+def _priors(rows: Rows, isothermal: Figures) -> Priors:
+    priors: Priors = {}
 
     def believe(phase: str, part: str, terms: Any, means: Any, doubt: float, **doubts: Any) -> None:
         for term in terms:
-            beliefs[phase, part, term] = Posterior(means.get(term, 0), doubts.get(term, doubt))
+            priors[phase, part, term] = Normal(means.get(term, 0), doubts.get(term, doubt))
 
     shape = shape_terms(rows)
     for phase in (phase.name for phase in PHASES):
@@ -48,15 +57,14 @@ def _beliefs(rows: Rows, isothermal: Figures) -> Beliefs:
     believe("ferrite", "lead", shape, lead, 0.3, **{"constant": 1, "root C": 1, "first Mo": 1})
     believe("ferrite", "eutectoid", shape, {"constant": -0.3}, 0.1, constant=0.2)
     for phase, means in _HARDNESS.items():
-        believe(phase, "hardness", hardness_terms(rows), means, 15, **_HARDNESS_DOUBTS)
-    for term, belief in _PLAIN_PEARLITE.items():
-        beliefs["pearlite", "hardness", term] = belief
-    return beliefs | {
-        ("bainite", "room", ""): Posterior(60, 20),
-        ("bainite", "per_ferrite", ""): Posterior(100, 60),
-        ("martensite", "enrichment", ""): Posterior(0.6, 0.1),
-        ("martensite", "per_carbon", ""): Posterior(330, 60),
-        ("martensite", "last_trace", ""): Posterior(60, 30),
+        doubts = _HARDNESS_DOUBTS | (_PLAIN_DOUBTS if phase in ("ferrite", "pearlite") else {})
+        believe(phase, "hardness", hardness_terms(rows), means, 15, **doubts)
+    return priors | {
+        ("bainite", "room", ""): Normal(60, 20),
+        ("bainite", "per_ferrite", ""): Normal(100, 60),
+        ("martensite", "enrichment", ""): Normal(0.6, 0.1),
+        ("martensite", "per_carbon", ""): Normal(330, 60),
+        ("martensite", "last_trace", ""): Normal(60, 30),
     }
 
 
@@ -76,12 +84,12 @@ def _misses(model: Transformation) -> Iterator[Array]:
 
 def fit(rows: Rows, isothermal: Figures) -> dict[str, Any]:
     """The runs need ``NEEDS``, with the two rates as their sheets show them."""
-    beliefs = _beliefs(rows, isothermal)
-    means, spreads = np.array([(belief.mean, belief.spread) for belief in beliefs.values()]).T
+    priors = _priors(rows, isothermal)
+    means, spreads = np.array([(prior.mean, prior.spread) for prior in priors.values()]).T
 
     def unpacked(standardized: Array) -> dict[str, Any]:
         figures: dict[str, Any] = {phase: {} for phase in CCT_LINES}
-        for (phase, part, term), value in zip(beliefs, means + spreads * standardized, strict=True):
+        for (phase, part, term), value in zip(priors, means + spreads * standardized, strict=True):
             figures[phase][part] = figures[phase].get(part, {}) | {term: value} if term else value
         return figures
 
@@ -90,8 +98,8 @@ def fit(rows: Rows, isothermal: Figures) -> dict[str, Any]:
         softened = miss / (1 + miss**2 / 2) ** 0.25 / np.sqrt(_RUNS_PER_VOTE)
         return np.concatenate([softened, standardized])
 
-    limits = np.where([term == "" for *_, term in beliefs], -0.9 * means / spreads, -np.inf)
-    start = np.zeros(len(beliefs))
+    limits = np.where([term == "" for *_, term in priors], -0.9 * means / spreads, -np.inf)
+    start = np.zeros(len(priors))
     figures = unpacked(least_squares(misses, start, bounds=(limits, np.inf), ftol=1e-3).x)
     for phase in PHASES:
         figures[phase.name]["finish"] = _finish(rows, phase.name)
@@ -103,7 +111,7 @@ def _finish(rows: Rows, phase: str) -> dict[str, float]:
     rows = rows.take((rows[start] > 0) & (rows[finish] > 0))
     terms = finish_terms(rows, rows[start])
     own = {"constant": (0, 500), "start": (0.5, 0.3), "Ms": (0, 0.4), "root C": (0, 60)}
-    beliefs = [Posterior(*own.get(name, (0, 15))) for name in terms]
+    priors = [Normal(*own.get(name, (0, 15))) for name in terms]
     errors = np.full(rows.count, _RUNS_PER_VOTE * _KELVIN**2)
-    found = regress(side_by_side(terms), rows[finish], beliefs, errors)
+    found = regress(side_by_side(terms), rows[finish], priors, errors)
     return dict(zip(terms, found.coefficients, strict=True))

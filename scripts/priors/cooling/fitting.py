@@ -135,7 +135,7 @@ def _errors(blind: Models, runs: pd.DataFrame) -> Iterator[tuple[str, pd.Series]
     for name in OF_A_RUN:
         posterior, seen = predictions.posterior(name), runs[name].to_numpy()
         target = blind.study.quantities[name].scale.forward(seen, posterior.rows)
-        spread = np.sqrt(posterior.spread ** 2 - blind[name].correction.prior.lab ** 2)
+        spread = np.sqrt(posterior.spread**2 - blind[name].correction.prior.lab ** 2)
         z = (posterior.mean - target) / spread
         yield name, pd.Series(z, runs["steel"])[(seen > ABSENT) | ((seen == ABSENT) & (z > 0))]
     for file, name in RATES.items():
@@ -144,7 +144,7 @@ def _errors(blind: Models, runs: pd.DataFrame) -> Iterator[tuple[str, pd.Series]
         mean, (low, high) = posterior.mean, sheets[["low", "high"]].to_numpy().T
         closed = np.isfinite(high - low)
         miss = mean - np.where(closed, sheets[["low", "high"]].mean(axis=1), mean.clip(low, high))
-        z = miss / posterior.spread
+        z = miss / np.sqrt(posterior.spread**2 - blind[file].correction.prior.lab ** 2)
         yield file, pd.Series(z, sheets["steel"])[closed | (miss != 0)]
 
 

@@ -13,8 +13,8 @@ from planner.problem import registry
 from planner_steel.cooling.curves import PHASES, Phase, shape_terms
 from planner_steel.cooling.isothermal import TEMPERATURE_ERROR, TIME_ERROR, atlas_line, finish_line
 from planner_steel.critical_rate import hardenability
-from scripts.priors.common import Posterior, folds
-from scripts.priors.cooling.rates import BELIEFS
+from scripts.priors.common import Normal, folds
+from scripts.priors.cooling.rates import PRIORS
 from scripts.priors.ttt import Diagram
 
 _POINTS_PER_LINE = 8
@@ -60,31 +60,29 @@ def _spread(phase: Phase, rows: Rows, figures: dict[str, Any]) -> Array:
     return np.hypot(TIME_ERROR, here - colder)
 
 
-def _beliefs(phase: Phase, rows: Rows) -> dict[tuple[str, str], Posterior]:
+def _priors(phase: Phase, rows: Rows) -> dict[tuple[str, str], Normal]:
     shape = shape_terms(rows)
     # Bainite's top is counted from Bs, which other data fix better.
     doubt = 2.0 if phase.name == "bainite" else 6.0
-    posteriors = {("top", name): Posterior(_TOPS[phase.name].get(name, 0), doubt) for name in shape}
-    posteriors["top", "constant"] = Posterior(posteriors["top", "constant"].mean, 30)
-    posteriors |= {("width", name): Posterior(0, 0.15) for name in shape}
-    posteriors["width", "constant"] = Posterior(3.7, 0.5)
-    posteriors |= {
-        ("speed", name): BELIEFS.get(name, Posterior(0, 2)) for name in hardenability(rows)
-    }
+    priors = {("top", name): Normal(_TOPS[phase.name].get(name, 0), doubt) for name in shape}
+    priors["top", "constant"] = Normal(priors["top", "constant"].mean, 30)
+    priors |= {("width", name): Normal(0, 0.15) for name in shape}
+    priors["width", "constant"] = Normal(3.7, 0.5)
+    priors |= {("speed", name): PRIORS.get(name, Normal(0, 2)) for name in hardenability(rows)}
     if phase.finish_percent:
-        posteriors |= {("lag", name): Posterior(0, 0.15) for name in shape}
-        posteriors |= {("lag", "constant"): Posterior(1.3, 1), ("drop", ""): Posterior(20, 20)}
-    return posteriors
+        priors |= {("lag", name): Normal(0, 0.15) for name in shape}
+        priors |= {("lag", "constant"): Normal(1.3, 1), ("drop", ""): Normal(20, 20)}
+    return priors
 
 
 def fit(phase: Phase, rows: Rows) -> dict[str, Any]:
-    posteriors = _beliefs(phase, rows)
-    means, spreads, signs = np.array([astuple(posterior) for posterior in posteriors.values()]).T
+    priors = _priors(phase, rows)
+    means, spreads, signs = np.array([astuple(prior) for prior in priors.values()]).T
     limits = -np.inf, np.where(signs < 0, -means / spreads, np.inf)
 
     def unpacked(standardized: Array) -> dict[str, Any]:
         figures: dict[str, Any] = {}
-        for (part, name), value in zip(posteriors, means + spreads * standardized, strict=True):
+        for (part, name), value in zip(priors, means + spreads * standardized, strict=True):
             figures[part] = figures.get(part, {}) | {name: value} if name else value
         return figures
 
@@ -94,7 +92,7 @@ def fit(phase: Phase, rows: Rows) -> dict[str, Any]:
         softened = miss / (1 + miss**2) ** 0.25 * np.sqrt(2 / _POINTS_PER_LINE)
         return np.concatenate([softened, standardized])
 
-    solution = np.zeros(len(posteriors))
+    solution = np.zeros(len(priors))
     for _ in range(3):
         errors = _spread(phase, rows, unpacked(solution))
         solution = least_squares(misses, solution, bounds=limits, args=(errors,), ftol=1e-4).x

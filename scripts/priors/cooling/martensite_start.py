@@ -10,7 +10,7 @@ from planner_steel import martensite_start
 from scripts.priors.bainite.corrections import Corrections
 from scripts.priors.bainite.fitting import Recipe
 from scripts.priors.bainite.recipes import FLOORS, LENGTHSCALES
-from scripts.priors.common import Posterior, rows_of
+from scripts.priors.common import Normal, rows_of
 from scripts.priors.cooling.rwth.workbook import read_workbook
 
 
@@ -41,25 +41,25 @@ MS = Recipe(
     "Ms",
     martensite_start.terms,
     # Round figures near those of the usual equations, as Ingber and Kunert (2022) collect them.
-    posteriors={
-        "constant": Posterior(565, 200),
-        "carbon": Posterior(-600, 100),
-        "Si": Posterior(-8, 10),
-        "Mn": Posterior(-31, 15),
-        "Cr": Posterior(-12, 10),
-        "Mo": Posterior(-8, 10),
-        "Al": Posterior(12, 4),
-        "V": Posterior(0, 30),
-        "Ni": Posterior(-18, 10),
-        "W": Posterior(-3, 8),
+    priors={
+        "constant": Normal(565, 200),
+        "carbon": Normal(-600, 100),
+        "Si": Normal(-8, 10),
+        "Mn": Normal(-31, 15),
+        "Cr": Normal(-12, 10),
+        "Mo": Normal(-8, 10),
+        "Al": Normal(12, 4),
+        "V": Normal(0, 30),
+        "Ni": Normal(-18, 10),
+        "W": Normal(-3, 8),
         # Ishida has 7 for Co, and Kung and Rayment 10. Ishida has -13 for Cu, and Tamura -10.
-        "Co": Posterior(8, 2),
-        "Cu": Posterior(-11, 4),
+        "Co": Normal(8, 2),
+        "Cu": Normal(-11, 4),
         # At 20 ppm, Gramlich has -1.4 and Mikula -3.5. Ishida has next to nothing for Nb.
-        "any B": Posterior(-2, 1),
-        "any Nb": Posterior(0, 1),
-        "V in hot-work steels": Posterior(0, 50),
-        "carbides": Posterior(0, 250),
+        "any B": Normal(-2, 1),
+        "any Nb": Normal(0, 1),
+        "V in hot-work steels": Normal(0, 50),
+        "carbides": Normal(0, 250),
     },
     errors=lambda rows: np.where((rows["Si"] >= 0.9) | (rows["rwth"] > 0), 10.0, 20.0) ** 2,
     drifts={"carbon": 50, "Si": 6, "Mn": 5, "Cr": 4, "Mo": 6, "Al": 10, "V": 20}

@@ -18,33 +18,33 @@ from planner_steel.cooling.austenite import coarseness
 from planner_steel.cooling.rates import bainite_terms
 from planner_steel.critical_rate import hardenability, levelled
 from planner_steel.fitted import side_by_side
-from scripts.priors.common import Posterior, regress, rows_of
+from scripts.priors.common import Normal, regress, rows_of
 from scripts.priors.ttt import Diagram
 
 AVOIDED = {"critical_rate": ("ferrite", "pearlite"), "no_bainite_rate": ("bainite",)}
 _FORMS = {"critical_rate": hardenability, "no_bainite_rate": bainite_terms}
 
-BELIEFS = {
-    "constant": Posterior(3, 5),
-    "C squared": Posterior(0, 1.2),
-    "C with Mo": Posterior(0, 1.2),
+PRIORS = {
+    "constant": Normal(3, 5),
+    "C squared": Normal(0, 1.2),
+    "C with Mo": Normal(0, 1.2),
     # The lean silicon steels of US Steel's atlas, which give no labels, gain little by it.
-    "Si": Posterior(0, 0.05),
-    "Cr": Posterior(-0.1, 0.15, sign=-1),
-    "Mo": Posterior(-0.1, 0.2, sign=-1),
-    "V": Posterior(0, 0.7),
-    "W": Posterior(0, 0.3),
+    "Si": Normal(0, 0.05),
+    "Cr": Normal(-0.1, 0.15, sign=-1),
+    "Mo": Normal(-0.1, 0.2, sign=-1),
+    "V": Normal(0, 0.7),
+    "W": Normal(0, 0.3),
     # It raises Ae3, so it is taken to hasten ferrite. Five of the steels have 0.5 % or more.
-    "Al": Posterior(0.3, 0.25),
-    "Cu": Posterior(0, 0.05),
+    "Al": Normal(0.3, 0.25),
+    "Cu": Normal(0, 0.05),
     # It hastens pearlite (Chandhok, Hirth and Dulis, Trans. AIME, 1962). The size is a judgement.
-    "Co": Posterior(0.1, 0.1, sign=1),
-    "first Mn": Posterior(0, 0.5),
-    "first Nb": Posterior(0, 0.2),
-    "B": Posterior(-0.4, 0.3, sign=-1),
-    "B with Ti": Posterior(-0.3, 0.3, sign=-1),
+    "Co": Normal(0.1, 0.1, sign=1),
+    "first Mn": Normal(0, 0.5),
+    "first Nb": Normal(0, 0.2),
+    "B": Normal(-0.4, 0.3, sign=-1),
+    "B with Ti": Normal(-0.3, 0.3, sign=-1),
 }
-_GRAIN_EXPONENT, _SCHEIL_OFFSET = Posterior(-0.7, 0.3, sign=-1), Posterior(0, 0.5)
+_GRAIN_EXPONENT, _SCHEIL_OFFSET = Normal(-0.7, 0.3, sign=-1), Normal(0, 0.5)
 _DRIFTS = {"Si": 0.1, "Al": 0.15, "B": 0.3, "first Nb": 0.15, "Cu": 0.25}
 """How far each coefficient may differ between these steels and a lab's."""
 
@@ -55,11 +55,12 @@ _FLOORS = {"C": 0.1, "Si": 0.4, "Mn": 0.3, "Cr": 0.3, "Mo": 0.3, "Ni": 0.3, "V":
 _IN_A_LAB = {
     "residual": 0.3,
     "lengthscales": {"C": 0.35, "Si": 2, "Mn": 1.5, "Cr": 1.5, "Mo": 1.2, "Al": 1.5, "Ni": 2.5},
-    "lab": 0.2,
     "melt": 0.15,
     # A lab finds the rate between two runs that are a factor of two or so apart.
     "noise": 0.12,
 }
+_BETWEEN_LABS = {"critical_rate": 0.2, "no_bainite_rate": 0.35}
+"""Judgements. A microscope finds the first bainite among martensite long before a dilatometer."""
 
 
 def scheil_rate(diagram: Diagram, phases: Sequence[str]) -> float:
@@ -98,11 +99,11 @@ def labelled(runs: pd.DataFrame, diagrams: Sequence[Diagram], name: str) -> Rows
 
 def fit(rows: Rows, name: str) -> dict[str, Any]:
     terms, scheil = _FORMS[name](levelled(rows)), rows["scheil"]
-    beliefs = [BELIEFS.get(term, Posterior(0, 2)) for term in terms]
-    beliefs += [_GRAIN_EXPONENT, _SCHEIL_OFFSET]
+    priors = [PRIORS.get(term, Normal(0, 2)) for term in terms]
+    priors += [_GRAIN_EXPONENT, _SCHEIL_OFFSET]
     design = np.column_stack([side_by_side(terms), coarseness(rows), scheil])
     shared = _likeness(rows) * (_LOCAL**2 + _LOCAL_SCHEIL**2 * np.outer(scheil, scheil))
-    means, spreads = np.array([(belief.mean, belief.spread) for belief in beliefs]).T
+    means, spreads = np.array([(prior.mean, prior.spread) for prior in priors]).T
     values, variances = _as_values(
         design @ means,
         shared + (design * spreads**2) @ design.T,
@@ -110,9 +111,10 @@ def fit(rows: Rows, name: str) -> dict[str, Any]:
         rows["high"],
         np.where(scheil, _DIAGRAM, _SHEET) ** 2,
     )
-    found = regress(design, values, beliefs, shared + np.diag(variances))
+    found = regress(design, values, priors, shared + np.diag(variances))
     drifts = np.diag([_DRIFTS.get(term, 0.0) for term in terms]) ** 2
     return _IN_A_LAB | {
+        "lab": _BETWEEN_LABS[name],
         "coefficients": dict(zip(terms, found.coefficients[:-2], strict=True)),
         "covariance": found.covariance[:-2, :-2] + drifts,
         "grain_exponent": -found.coefficients[-2],

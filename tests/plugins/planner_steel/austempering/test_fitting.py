@@ -7,7 +7,7 @@ from planner_steel.fitted import bumps, in_widths, load
 from scripts.priors.bainite import austenite, tables
 from scripts.priors.bainite.corrections import Corrections
 from scripts.priors.bainite.fitting import fit
-from scripts.priors.common import Posterior, regress
+from scripts.priors.common import Normal, regress
 from scripts.priors.ttt import read_diagrams
 
 
@@ -15,7 +15,7 @@ from scripts.priors.ttt import read_diagrams
 def test_regression_with_zero_beliefs_is_ridge(errors):
     random = np.random.default_rng(0)
     features, target = random.normal(size=(40, 3)), random.normal(size=40)
-    found = regress(features, target, [Posterior(0, 0.5)] * 3, errors)
+    found = regress(features, target, [Normal(0, 0.5)] * 3, errors)
     assert found.coefficients == pytest.approx(
         Ridge(16, fit_intercept=False).fit(features, target).coef_
     )
@@ -25,7 +25,7 @@ def test_regression_keeps_signs_and_shrugs_off_a_slip():
     x = np.linspace(0, 1, 30)
     target = np.where(x == 1, 50, 2 * x)
     free, limited = (
-        regress(x[:, None], target, [Posterior(0, 10, sign)], np.full(30, 0.01)).coefficients[0]
+        regress(x[:, None], target, [Normal(0, 10, sign)], np.full(30, 0.01)).coefficients[0]
         for sign in (0, -1)
     )
     assert free == pytest.approx(2, abs=0.1)

@@ -9,12 +9,18 @@ def hardness(models, alloy, rates):
 
 
 @pytest.mark.parametrize(
-    ("carbon", "annealed", "quenched"),
-    [(0.2, (100, 160), (400, 520)), (0.6, (170, 250), (720, 880))],
+    ("carbon", "manganese", "brinell"),
+    [(0.15, 0.45, (111, 121)), (0.2, 0.45, (111, 131)), (0.51, 0.75, (187, 217))],
 )
-def test_plain_steels_have_their_handbook_hardness(untaught, carbon, annealed, quenched):
-    slow, fast = hardness(untaught, {"C": carbon, "Mn": 0.7, "Si": 0.25}, [0.02, 3000]).centre
-    assert annealed[0] < slow < annealed[1] and quenched[0] < fast < quenched[1]
+def test_plain_steels_have_their_handbook_hardness(untaught, carbon, manganese, brinell):
+    """SAE 1015, 1020 and 1050, annealed and normalized."""
+    found = hardness(untaught, {"C": carbon, "Mn": manganese, "Si": 0.2}, [0.005, 0.8]).centre
+    assert found == pytest.approx(1.05 * np.array(brinell), rel=0.09)
+
+
+@pytest.mark.parametrize(("carbon", "least", "most"), [(0.2, 400, 520), (0.6, 720, 880)])
+def test_martensite_has_the_hardness_of_its_carbon(untaught, carbon, least, most):
+    assert least < hardness(untaught, {"C": carbon, "Mn": 0.7, "Si": 0.25}, 3000).centre < most
 
 
 def test_it_rises_with_the_rate_and_its_interval_stops_near_martensite(untaught, steel):
