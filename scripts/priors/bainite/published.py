@@ -1,7 +1,6 @@
 """Published models to compare with, chiefly Schuscha et al., J. Mater. Inf. 5 (2025) 28."""
 
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -9,9 +8,6 @@ from sklearn.linear_model import LinearRegression
 
 from planner import Array, Rows
 from planner.models.learned.catalogue import REGRESSORS
-
-Rival = Callable[[Rows, Rows], Array]
-"""From training rows and test rows to predictions, in the quantity's own unit."""
 
 ELEMENTS = ["C", "Si", "Mn", "Cr", "Mo", "Al", "V", "Ni"]
 
