@@ -4,6 +4,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 
 import uvicorn
 
@@ -26,6 +27,7 @@ def run(
         app = create_app(campaign, token)
         service, stop = app.state.service, threading.Event()
         # Import and fit now, in one thread, so that the first visitor does not wait for it.
+        import_module("planner.workflow.replanning")
         campaign.intervals(campaign.study.space.sample(1), *campaign.study.predictable)
         watcher = threading.Thread(target=service.watch, args=(stop,), daemon=True)
         bound.listen()
