@@ -155,7 +155,7 @@ def test_redirected_output_is_utf_8_under_any_code_page():
 def test_space_gives_the_ranges_and_what_the_last_ingest_ruled_out(run, campaign, results_sheet):
     before = campaign.space(4096)
     assert before["last_ingest"] is None
-    lines = [f"A{c},{c},1.5,0.9,1.2,0.1,0.7,0.1,,,{500 - 100 * c}" for c in (0.2, 0.3, 0.4, 0.5)]
+    lines = [f"A{c},{c},1.5,0.9,1.2,0.1,0.7,0.1,,,{470 - 100 * c}" for c in (0.2, 0.3, 0.4, 0.5)]
     campaign.ingest(results_sheet(*(f"{line},," for line in lines)))
     after = json.loads(run("space --points 4096 --format json").stdout)
     was, now = (shares["ranges"]["T_iso"]["open"] for shares in (before, after))
