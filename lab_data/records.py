@@ -211,6 +211,8 @@ class Sheet:
     layout: Layout
     rows: tuple[Row, ...]
     notes: tuple[str, ...] = ()
+    headings: tuple[str, ...] = ()
+    """Of a table of alloys, as the file has them."""
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def decode(content: bytes, name: str = "The file") -> str:
     matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
     # A table is not prose, so the library's ranking by language misleads: it has lines, though.
     texts = [str(match) for match in sorted(matches, key=lambda m: _ENCODINGS.index(m.encoding))]
-    text = max(texts, key=lambda text: ("\n" in text, "\0" not in text), default="\0")
+    text = max(texts, key=lambda t: ("\n" in t or "\r" in t, "\0" not in t), default="\0")
     if "\0" in text:
         raise Refusal(f"{name} is not text, or is damaged. Save it as CSV (UTF-8) or as .xlsx.")
     return text.lstrip("\ufeff")

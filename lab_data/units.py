@@ -89,6 +89,11 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
     return old.factor / new.factor, (old.offset - new.offset) / new.factor
 
 
+def decimal_text(number: float) -> str:
+    """Never with three decimals, which could be taken for a group of thousands."""
+    return re.sub(r"^(-?[1-9]\d*\.\d{3})$", r"\g<1>0", f"{number:.15g}")
+
+
 def are_alike(first: str, second: str) -> bool:
     """Whether two units measure the same thing, even if no factor links them, as HRC and HV."""
     units = find_unit(first), find_unit(second)

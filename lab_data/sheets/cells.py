@@ -10,7 +10,8 @@ from lab_data.errors import Refusal
 from lab_data.records import Column, Relation, Value
 from lab_data.sheets.decimals import NUMBER, PLAIN, Marks, read_number
 from lab_data.units import ZERO_CELSIUS, conversion, find_unit
-from lab_data.workbooks import Cell, Formatted
+from lab_data.workbooks import Cell
+from lab_data.workbooks.worksheet import NOT_COMPUTED, STRUCK_OUT
 
 MAX_NAME_LENGTH = 100
 ROOM_TEMPERATURE = "25 °C"
@@ -23,9 +24,9 @@ _NOT_MEASURED = re.compile(
 )
 _NOTHING_FOUND = re.compile(r"no(ne)?|nil|keine?|not detected", re.IGNORECASE)
 _FAULTS = {
-    "#NOT COMPUTED": "its formula was never computed. Open the workbook in a spreadsheet program "
+    NOT_COMPUTED: "its formula was never computed. Open the workbook in a spreadsheet program "
     "and save it, or type the value.",
-    "#STRUCK OUT": "it is struck out. Empty the cell, or take the line off.",
+    STRUCK_OUT: "it is struck out. Empty the cell, or take the line off.",
     "#REF!": "its formula refers to a deleted cell. Type the value.",
 }
 _SIGNS = str.maketrans("≤⩽≥⩾\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}º", "<<>>--'°")
@@ -58,8 +59,7 @@ _ANSWERS |= dict.fromkeys(("no", "n", "false", "nein", "falsch", "none", "0", "0
 def text_of(cell: Cell) -> str:
     """The cell as it looks: without invisible characters, and a workbook's 7.0 as ``7``."""
     if isinstance(cell, float):
-        number = f"{cell:.15g}"
-        return f"{cell.before}{number} {cell.after}".strip() if type(cell) is Formatted else number
+        return f"{cell:.15g}"
     text = " ".join(cell.split())
     if text.isascii() and text.isprintable():
         return text
@@ -137,12 +137,7 @@ def read_values(cell: Cell, column: Column, unit: str, marks: Marks) -> tuple[Va
 
 
 def _value(cell: Cell, column: Column, unit: str, marks: Marks) -> Value | None:
-    if type(cell) is Formatted:
-        if cell.after == "%" and not column.unit:
-            return _converted(Value(cell / 100), cell, column, unit)
-        value = Value(float(cell), _RELATIONS.get(_tidy(cell.before)[:1], "="))
-        own = cell.after
-    elif isinstance(cell, float) or PLAIN.fullmatch(cell):
+    if isinstance(cell, float) or PLAIN.fullmatch(cell):
         value, own = Value(float(cell)), ""
     elif conversion(column.unit, "s") and (time := _time(_tidy(cell), unit)):
         value, own = time, "s"
@@ -155,6 +150,8 @@ def _value(cell: Cell, column: Column, unit: str, marks: Marks) -> Value | None:
         value, own = Value(number, _RELATIONS[parts["relation"]], error), parts["unit"]
     else:
         return None
+    if own == "%" and not column.unit:
+        value, own = Value(value.number / 100, value.relation), ""
     if own and not conversion(own, column.unit):
         return None
     if not own and ":" in unit:

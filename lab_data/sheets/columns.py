@@ -1,14 +1,19 @@
 """Checks whole columns: doubled, misspelt, unknown, or in another unit than it seems."""
 
+import difflib
 import json
 import re
 from collections import Counter
 
+from lab_data.elements import ELEMENTS
+from lab_data.errors import listed
 from lab_data.sheets import cells
 from lab_data.sheets.header import doubts_from_text
-from lab_data.sheets.headings import Heading, Vocabulary, key, split_unit
+from lab_data.sheets.headings import NO_ELEMENTS, Heading, Vocabulary
 from lab_data.sheets.lines import Table
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
+from lab_data.sheets.spelling import key, split_unit
+from lab_data.units import conversion, find_unit
 
 _HARDNESS_SCALES = ("HRC", "HRB", "HB", "HBW")
 _COUNTERS = re.compile(r"n[or]?|id|row|index|burn|spark|unnamed\d+")
@@ -54,7 +59,7 @@ def check_columns(table: Table, vocabulary: Vocabulary, report: Report) -> list[
             for unit in {cells.text_of(cell) for cell in filled}:
                 doubts = doubts_from_text(f"{heading.text}: in {unit}", table.headings)
                 report.problems += [f"{table.name}, {doubt}" for doubt in doubts]
-        doubt = vocabulary.doubt(heading.text, present)
+        doubt = _doubt(heading.text, vocabulary, present)
         if doubt and any(map(cells.is_number, filled)):
             report.problems.append(f"{table.name}, column '{heading.text}': {doubt}")
         elif heading.text or filled:
@@ -69,11 +74,44 @@ def check_columns(table: Table, vocabulary: Vocabulary, report: Report) -> list[
     if unknown:
         names = ", ".join(unknown.values())
         report.notes.append(f"{table.name}: unknown columns, not used: {names}.")
-    if extras:
+    if extras and not table.is_form:
         report.notes.append(f"{table.name}: extra elements, kept: {', '.join(extras)}.")
     if table.has("balance"):
         report.notes.append(f"{table.name}: Fe is the balance, so its column is not read.")
     return list(unknown)
+
+
+def _doubt(text: str, vocabulary: Vocabulary, present: set[str]) -> str | None:
+    """Why an unknown column of numbers is probably a mistake, given the columns ``present``."""
+    absent = {
+        name: heading.column
+        for name, heading in vocabulary.by_key.items()
+        if heading.column and heading.column.name not in present
+    }
+    name, unit = split_unit(vocabulary.translated(text))
+    if key(name) in absent and unit:
+        column = absent[key(name)]
+        problem = f"'{unit}' is not a unit that {column.name} can be given in."
+        if find_unit(unit):
+            return f"{problem} Convert the numbers to {column.unit}, or leave the column out."
+        return f"{problem} Give one such as {column.unit}, or rename the column."
+    is_symbol = re.fullmatch("[A-Z][a-z]?", name) and not NO_ELEMENTS.fullmatch(name)
+    is_content = len(name) <= 2 and unit != "%" and conversion(unit, "wt.%")
+    if (is_symbol or is_content) and name.capitalize() not in ELEMENTS:
+        return f"{name} is not a chemical element. Correct the symbol, or rename the column."
+    words = [
+        word
+        for word, column in absent.items()
+        if column.name not in ELEMENTS and (not unit or conversion(unit, column.unit))
+    ]
+    # Long names share words without being alike: tempering and hold temperature.
+    cutoff = 0.75 if len(name) < 10 else 0.92
+    for word in difflib.get_close_matches(key(name), words, n=1, cutoff=cutoff):
+        return (
+            f"it is unknown. Did you mean {absent[word].name}? "
+            "Correct the heading, or rename it if it is something else."
+        )
+    return None
 
 
 def check_process(table: Table, unknown: list[int], vocabulary: Vocabulary, report: Report) -> None:

@@ -1,12 +1,12 @@
 """A pandas DataFrame as a file, so that it is read, checked and kept like any other sheet."""
 
-import re
 from datetime import timedelta
 from numbers import Real
 from typing import TYPE_CHECKING
 
 from lab_data.records import File
 from lab_data.tables import csv_lines
+from lab_data.units import decimal_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +26,5 @@ def _text(cell: object) -> object:
     if isinstance(cell, timedelta):
         return f"{_text(cell.total_seconds())} s"
     if isinstance(cell, Real) and not isinstance(cell, int):
-        # Three decimals could be taken for a group of thousands.
-        return re.sub(r"(\.\d{3})$", r"\g<1>0", f"{float(cell):.15g}")
+        return decimal_text(float(cell))
     return cell

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lab_data.sheets import cells
-from lab_data.sheets.headings import Heading, Vocabulary, bare_unit, key, split_unit, with_unit
+from lab_data.sheets.headings import Heading, Vocabulary, with_unit
+from lab_data.sheets.spelling import bare_unit, is_unit, key, split_unit
 from lab_data.units import are_alike, conversion, find_unit
 
 NOT_MEASURED = r"aim|target|nominal|planned|soll|spec(ification)?|predict\w+|calc\w*"
@@ -52,10 +53,6 @@ class Header:
         own = self.rows[row][column]
         below = enumerate((texts[column] for texts in self.rows[row + 1 :]), start=row + 1)
         return any(t and t != own and (r == self.main or not is_unit(t)) for r, t in below)
-
-
-def is_unit(text: str) -> bool:
-    return find_unit(bare_unit(text)) is not None
 
 
 def extent(rows: Sequence[Texts], main: int, vocabulary: Vocabulary) -> range:

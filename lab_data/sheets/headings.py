@@ -1,8 +1,6 @@
 """What each column of a sheet is, and in which unit, judged by its heading."""
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -11,6 +9,7 @@ from typing import Literal
 from lab_data.elements import ALLOYING, ELEMENTS
 from lab_data.errors import Refusal
 from lab_data.records import Column, Layout
+from lab_data.sheets.spelling import LONGEST_HEADING, bare_unit, key, split_unit
 from lab_data.units import are_alike, conversion, find_unit
 
 Role = Literal[
@@ -29,7 +28,7 @@ _WORDS: dict[Role, list[str]] = {
     "notes": ["notes", "note", "remarks", "remark", "comments", "comment", "bemerkung"],
 }
 """The headings of each column of text. Of several in one sheet, the first here counts."""
-_NO_ELEMENTS = re.compile(r"[ADELMRTZ]|A[cfgrt]|B[fs]|Fs|Id|M[dfs]|N[or]|Ps|R[aemp]|T[cfghmps]|Ys")
+NO_ELEMENTS = re.compile(r"[ADELMRTZ]|A[cfgrt]|B[fs]|Fs|Id|M[dfs]|N[or]|Ps|R[aemp]|T[cfghmps]|Ys")
 """Customary short headings that look like symbols: elongation, row number, roughness and so on."""
 _IN_ANY_CASE = {
     spelling: symbol
@@ -37,7 +36,6 @@ _IN_ANY_CASE = {
     for spelling in (symbol.upper(), symbol.lower())
     if len(symbol) == 2
 }
-_LONGEST = 80
 _MOST = {"C": 7, "B": 5, "P": 5, "S": 5, "N": 3, "O": 2, "H": 1}
 """In wt.%. More than this in a metal is a slip of the decimal mark, or is given in ppm."""
 _NUMBERED = re.compile(
@@ -83,7 +81,7 @@ class Vocabulary:
         known += [Heading(name, role, c, c.unit) for role, c in columns for name in c.aliases]
         known += [Heading(name, "advice") for name in ("p_accept", *layout.advice)]
         self._exact = {heading.text: heading for heading in reversed(known)}
-        self._loose = {key(heading.text): heading for heading in reversed(known)}
+        self.by_key = {key(heading.text): heading for heading in reversed(known)}
         self._own: dict[str, str] = {}
         self.alone = lru_cache(maxsize=4096)(lambda text: self.read([text])[0])
         """What a text would be as the only heading of a sheet."""
@@ -98,7 +96,7 @@ class Vocabulary:
 
     def read(self, texts: Sequence[str]) -> list[Heading]:
         """One heading for each cell of a header row."""
-        ours = [self._translated(text) for text in texts]
+        ours = [self.translated(text) for text in texts]
         headings = [self._known(text) for text in ours]
         free = [key(heading.text) if heading.role == "other" else "" for heading in headings]
         for role, words in _WORDS.items():
@@ -117,16 +115,17 @@ class Vocabulary:
             for heading, text in zip(headings, texts, strict=True)
         ]
 
-    def is_meant(self, text: str) -> bool:
-        """Whether the text heads a known column, if only in a unit that does not fit."""
+    def meant(self, text: str) -> Heading:
+        """Like `alone`, but also for a known column in a unit that does not fit."""
         name, unit = split_unit(text)
-        return self.alone(text).role != "other" or bool(find_unit(unit) and self.alone(name).column)
+        is_misfit = self.alone(text).role == "other" and unit and self.alone(name).column
+        return self.alone(name if is_misfit else text)
 
     def names_melt(self, text: str) -> bool:
         """Whether the text heads a column of melts. Cheap enough to ask of every cell."""
-        return key(self._translated(text)) in _WORDS["melt"]
+        return key(self.translated(text)) in _WORDS["melt"]
 
-    def _translated(self, text: str) -> str:
+    def translated(self, text: str) -> str:
         """Our heading for one of the lab's own, in their unit unless ours gives one."""
         if not self._own:
             return text
@@ -143,7 +142,7 @@ class Vocabulary:
         if key(text).startswith("predicted"):
             return Heading(text, "advice")
         for name, unit in dict.fromkeys([(text, ""), split_unit(text)]):
-            known = self._exact.get(name) or self._loose.get(key(name))
+            known = self._exact.get(name) or self.by_key.get(key(name))
             if known and (heading := with_unit(replace(known, text=text), unit)):
                 return heading
             if known and known.column and unit in self._exact and are_alike(unit, known.unit):
@@ -155,7 +154,7 @@ class Vocabulary:
         numbered = {}
         for index, heading in enumerate(headings):
             text = heading.text if heading.role == "other" else ""
-            for found in _NUMBERED.finditer(text[:_LONGEST]):
+            for found in _NUMBERED.finditer(text[:LONGEST_HEADING]):
                 rest = self._known(f"{text[: found.start()]}{text[found.end() :]}".strip(" _"))
                 # A1 and T6 are names of their own.
                 if rest.role in ("process", "quantity") and len(rest.text) > 1:
@@ -186,48 +185,12 @@ class Vocabulary:
         """``Ms (measured)`` or ``HV mean`` counts if the sheet has no other such column."""
         present = {heading.column for heading in headings} | {None}
         plain = [
-            self._known(_MEASURED.sub("", h.text[:_LONGEST]).strip()) if h.role == "other" else h
+            self._known(_MEASURED.sub("", h.text[:LONGEST_HEADING]).strip())
+            if h.role == "other"
+            else h
             for h in headings
         ]
         return [h if p.column in present else p for h, p in zip(headings, plain, strict=True)]
-
-    def doubt(self, text: str, present: set[str]) -> str | None:
-        """Why an unknown column of numbers is probably a mistake, given the columns ``present``."""
-        absent = {
-            name: heading.column
-            for name, heading in self._loose.items()
-            if heading.column and heading.column.name not in present
-        }
-        name, unit = split_unit(self._translated(text))
-        if key(name) in absent and unit:
-            column = absent[key(name)]
-            problem = f"'{unit}' is not a unit that {column.name} can be given in."
-            if find_unit(unit):
-                return f"{problem} Convert the numbers to {column.unit}, or leave the column out."
-            return f"{problem} Give one such as {column.unit}, or rename the column."
-        is_symbol = re.fullmatch("[A-Z][a-z]?", name) and not _NO_ELEMENTS.fullmatch(name)
-        is_content = len(name) <= 2 and unit != "%" and conversion(unit, "wt.%")
-        if (is_symbol or is_content) and name.capitalize() not in ELEMENTS:
-            return f"{name} is not a chemical element. Correct the symbol, or rename the column."
-        words = [
-            word
-            for word, column in absent.items()
-            if column.name not in ELEMENTS and (not unit or conversion(unit, column.unit))
-        ]
-        # Long names share words without being alike: tempering and hold temperature.
-        cutoff = 0.75 if len(name) < 10 else 0.92
-        for word in difflib.get_close_matches(key(name), words, n=1, cutoff=cutoff):
-            return (
-                f"it is unknown. Did you mean {absent[word].name}? "
-                "Correct the heading, or rename it if it is something else."
-            )
-        return None
-
-
-@lru_cache(maxsize=4096)
-def key(text: str) -> str:
-    """A heading without its letter case, spaces, brackets and joining marks."""
-    return re.sub(r"[^\w%°#±+<>]|_|^#(?=.)", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def with_unit(heading: Heading, unit: str) -> Heading | None:
@@ -241,27 +204,6 @@ def with_unit(heading: Heading, unit: str) -> Heading | None:
     return replace(heading, unit=unit, states_unit=True) if fits else None
 
 
-def bare_unit(text: str) -> str:
-    """``[min]`` or ``in min`` as ``min``."""
-    return text.strip("[](){} ").removeprefix("in ")
-
-
-@lru_cache(maxsize=4096)
-def split_unit(text: str) -> tuple[str, str]:
-    """A heading as a name and what may be its unit."""
-    if len(text) > _LONGEST:
-        return text, ""
-    if bracketed := re.fullmatch(r"(.+?)[ _]*[\[(]([^\[(]*)[\])]", text):
-        return bracketed[1], bracketed[2]
-    if content := re.fullmatch(r"(.{0,6}%|ppm)[ _]?([A-Za-z]{1,2})", text):
-        return content[2], content[1]
-    for gap in re.finditer(r"[ _,/]+(?:in )?|(?=[%°])", text):
-        name, unit = text[: gap.start()], text[gap.end() :].replace("_per_", "/")
-        if name and ("/" in gap[0] or "%" in unit[:4] or find_unit(unit)):
-            return name, unit
-    return text, ""
-
-
 def _element(symbol: str) -> Column:
     return Column(symbol, "wt.%", (0, _MOST.get(symbol, 100)), per="melt")
 
@@ -273,7 +215,7 @@ def _extra(text: str, spellings: dict[str, str]) -> Heading:
         return Heading(text, "balance")
     is_content = unit != "%" and conversion(unit, "wt.%")  # Ag [ppm] is silver, Ag [%] a strain.
     if symbol in ALLOYING or (
-        symbol in ELEMENTS and (is_content or not _NO_ELEMENTS.fullmatch(symbol))
+        symbol in ELEMENTS and (is_content or not NO_ELEMENTS.fullmatch(symbol))
     ):
         heading = with_unit(Heading(text, "element", _element(symbol), "wt.%"), unit)
         if heading:

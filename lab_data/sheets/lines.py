@@ -1,32 +1,17 @@
 """A table's lines of data, as against its summaries, remarks and hidden rows."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from lab_data.errors import listed
 from lab_data.sheets import cells
-from lab_data.sheets.header import NOT_MEASURED
 from lab_data.sheets.headings import Heading
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
+from lab_data.sheets.summaries import Summaries
 from lab_data.workbooks import Cell
 
 _T = TypeVar("_T")
-
-_STATISTIC = (
-    r"(grand |sub)?totals?|sum(me)?|mean( value)?|average|avg|mittel(wert)?|median|variance"
-    r"|durchschnitt"
-    r"|st(an)?d(ard)?[. ]*(dev(iation)?|abw(eichung)?|error)|st\.? ?(dev|abw)(\.[spn])?"
-)
-_SUMMARY = re.compile(
-    rf"({_STATISTIC}|{NOT_MEASURED}|r?s\.?d|std|mw|ø|x\u0304|±|σ|m(in|ax)(imum)?|range|count)"
-    r"[.:]?( ?[(%±].*| of .*)?"
-    rf"|({_STATISTIC}):?[ _]\S+|\S+[ _,(-]+({_STATISTIC}|sd|aim|target)\.?\)?",
-    re.IGNORECASE,
-)
-_MEAN = re.compile(rf"\W*({_STATISTIC}|sd)\W*", re.IGNORECASE)
-_AFTER_SUMMARY = re.compile(r"s|n|cv|sem?|sd[ _].*", re.IGNORECASE)
-"""Labels that could as well be a specimen's name."""
 
 
 @dataclass
@@ -70,13 +55,7 @@ def take_lines(
     """Keep the lines that hold data, and return the remarks among the others."""
     width, roles = len(table.headings), [heading.role for heading in table.headings]
     melt = roles.index("melt") if "melt" in roles else None
-    first = next((n for n, heading in enumerate(table.headings) if heading.column), 0)
-    labels = [
-        n
-        for n, role in enumerate(roles)
-        if role in ("melt", "specimen") or (role == "other" and n < first)
-    ]
-    notes = [n for n, role in enumerate(roles) if role == "notes" or not table.headings[n].text]
+    summaries = Summaries(table.headings)
     passed: dict[int, str] = {}
     remarks: list[str] = []
     handed_on: Cell = ""
@@ -84,12 +63,7 @@ def take_lines(
         if row in header or not is_filled(row):
             continue
         line = row if len(row) == width else padded(row, width)
-        texts = [cells.text_of(line[n]) for n in labels]
-        summary = next(filter(_SUMMARY.fullmatch, texts), "")
-        if not summary and number - 1 in passed:
-            summary = next(filter(_AFTER_SUMMARY.fullmatch, texts), "")
-        if not summary and notes and not any(line[n] for n in labels if roles[n] == "specimen"):
-            summary = next(filter(_MEAN.fullmatch, (cells.text_of(line[n]) for n in notes)), "")
+        summary = summaries.label(line, follows_one=number - 1 in passed)
         if summary or number in hidden:
             passed[number] = f"'{summary[:40]}'" if summary else "hidden"
             if melt is not None and cells.text_of(line[melt]) not in ("", summary):
@@ -102,6 +76,8 @@ def take_lines(
                 f"{table.name}, {table.place(number)} has more cells than the header has columns. "
                 f"Look for a stray '{table.delimiter}', such as a decimal comma without quotes."
             )
+        elif statistic := summaries.statistic(line):
+            passed[number] = f"no name, and the {statistic} of those above"
         else:
             if handed_on and melt is not None and line[melt] == "":
                 line[melt] = handed_on

@@ -8,9 +8,10 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from lab_data.errors import Refusal
+from lab_data.errors import Refusal, listed
 from lab_data.records import Layout, Row, Value
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
+from lab_data.sheets.summaries import is_rounded
 
 MAX_ROWS_PER_MELT = 1_000
 BURN_SPREAD = (0.02, 0.1)
@@ -133,8 +134,7 @@ def _repeats(row: Row, sources: Sequence[Row]) -> bool:
     for name, value in row.values.items():
         if theirs := [source.values[name] for source in sources if name in source.values]:
             mean = fmean(other.number for other in theirs)
-            digits = len(f"{value.number:.6f}".rstrip("0").partition(".")[2])
-            is_near = abs(value.number - mean) <= 0.501 * 10**-digits
+            is_near = is_rounded(value.number, mean)
             if not is_near or any(other.relation != value.relation for other in theirs):
                 return False
             shared.append(value)

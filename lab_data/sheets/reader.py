@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
-from lab_data.errors import Refusal
+from lab_data.errors import Refusal, listed
 from lab_data.records import File, Layout, Row, Sheet
 from lab_data.sheets import cells, columns, melts
-from lab_data.sheets.headings import Heading, Vocabulary, split_unit
+from lab_data.sheets.headings import Heading, Vocabulary
 from lab_data.sheets.lines import Table
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
 from lab_data.sheets.rows import read_rows
 from lab_data.sheets.sizes import check_sizes
+from lab_data.sheets.spelling import split_unit
 from lab_data.sheets.table import MAX_CELLS, MAX_COLUMNS, find_tables
 from lab_data.tables import read_grids
 from lab_data.workbooks import is_workbook
@@ -29,9 +31,8 @@ def is_sheet(file: File, layout: Layout) -> bool:
     for grid in grids:
         start = replace(grid, rows=[row[:MAX_COLUMNS] for row in grid.rows[:100]])
         for table in find_tables(start, file.name, vocabulary, Report()):
-            # Also a column whose unit does not fit.
-            plain = (vocabulary.alone(split_unit(h.text)[0]).column for h in table.headings)
-            names = {*table.names(), *(column.name for column in plain if column)}
+            meant = (vocabulary.meant(heading.text).column for heading in table.headings)
+            names = {*table.names(), *(column.name for column in meant if column)}
             if (table.has("melt") and names) or len(names & set(layout.elements)) >= 3:
                 return True
     return False
@@ -86,10 +87,10 @@ def read_sheet(file: File, layout: Layout, melt: str = "") -> Sheet:
     return Sheet(file, layout, tuple(rows), tuple(dict.fromkeys(report.notes)))
 
 
-def read_alloys(file: File, layout: Layout) -> Sheet:
+def read_alloys(file: File, layout: Layout, skip_rows: Collection[int] = ()) -> Sheet:
     """A table of alloys, row for row. ``melt`` may be empty, and a missing element is 0."""
     vocabulary, report = Vocabulary(layout), Report()
-    tables = _tables(file, vocabulary, report, skip_hidden=False)
+    tables = _tables(file, vocabulary, report, skip_hidden=False, skip_rows=skip_rows)
     table = max(tables, key=lambda table: len(set(table.names()) & set(layout.elements)))
     report.notes += [f"{t.name}: another table was passed over." for t in tables if t is not table]
     for index in columns.prediction_columns(table):
@@ -110,7 +111,8 @@ def read_alloys(file: File, layout: Layout) -> Sheet:
     if not rows:
         raise Refusal(f"{table.name} has no rows below its header. Add one for each alloy.")
     rows = _with_zeros(rows, table, layout, report)
-    return Sheet(file, layout, tuple(rows), tuple(report.notes))
+    headings = tuple(heading.text for heading in table.headings)
+    return Sheet(file, layout, tuple(rows), tuple(report.notes), headings)
 
 
 def _with_zeros(rows: list[Row], table: Table, layout: Layout, report: Report) -> list[Row]:
@@ -124,7 +126,9 @@ def _with_zeros(rows: list[Row], table: Table, layout: Layout, report: Report) -
         if lacking := [table.place(row.line) for row in rows if symbol not in row.composition]:
             gaps[f" in {listed(lacking)}" if len(lacking) < len(rows) else ""].append(symbol)
     for places, symbols in gaps.items():
-        report.notes.append(f"{table.name} gives no {', '.join(symbols)}{places}: taken as 0.")
+        lack = f"{', '.join(symbols)}{places}"
+        lack = f"No {lack} given" if table.is_form else f"{table.name} gives no {lack}"
+        report.notes.append(f"{lack}: taken as 0.")
     return [
         row
         if row.composition.keys() >= zeros.keys()
@@ -133,12 +137,23 @@ def _with_zeros(rows: list[Row], table: Table, layout: Layout, report: Report) -
     ]
 
 
-def _tables(file: File, vocabulary: Vocabulary, report: Report, skip_hidden: bool) -> list[Table]:
+def _tables(
+    file: File,
+    vocabulary: Vocabulary,
+    report: Report,
+    skip_hidden: bool,
+    skip_rows: Collection[int] = (),
+) -> list[Table]:
     if len(file.content) > MAX_SHEET_BYTES:
         limit = MAX_SHEET_BYTES // 10**6
         raise Refusal(f"{file.name} is over the limit of {limit} MB for a sheet. Split it.")
-    tables = []
-    for grid in read_grids(file, MAX_CELLS, as_shown=True):
+    tables, grids = [], read_grids(file, MAX_CELLS, as_shown=True)
+    for number in skip_rows:
+        if not (having := [grid for grid in grids if 0 < number <= len(grid.rows)]):
+            raise Refusal(f"{file.name} has no row {number} to skip. Count as a spreadsheet does.")
+        for grid in having:
+            grid.rows[number - 1] = []
+    for grid in grids:
         name = f"{file.name}, worksheet '{grid.worksheet}'" if grid.worksheet else file.name
         found = find_tables(grid, name, vocabulary, report, skip_hidden)
         if not found:

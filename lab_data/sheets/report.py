@@ -1,10 +1,9 @@
 """What the reader has to tell: notes, and problems, which all go into one refusal."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from lab_data.errors import Refusal
+from lab_data.errors import Refusal, listed
 
 MAX_LISTED = 200
 _SPELLED_OUT = 5
@@ -42,9 +41,3 @@ class Report:
             lines.insert(0, f"{count} problems:")
         if lines:
             raise Refusal("\n".join(lines))
-
-
-def listed(items: Iterable[object], most: int = 10) -> str:
-    """The first few different items, and how many more there are."""
-    texts = list(dict.fromkeys(map(str, items)))
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if texts[most:] else "")

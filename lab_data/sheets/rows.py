@@ -1,20 +1,22 @@
 """The lines of a table to rows, each with just what its own cells say."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import TypeVar
 
-from lab_data.errors import Refusal
+from lab_data.errors import Refusal, listed
 from lab_data.records import REMARKS, Column, Layout, Row, Value
 from lab_data.sheets import cells
 from lab_data.sheets.decimals import Marks, pool
 from lab_data.sheets.headings import Heading
 from lab_data.sheets.lines import Table
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
 from lab_data.units import conversion
-from lab_data.workbooks import Cell, Formatted
+from lab_data.workbooks import Cell
+
+_T = TypeVar("_T")
 
 MAX_TRACE = 0.1
 """The highest detection limit, in wt.%, that may stand for a content."""
@@ -137,24 +139,20 @@ def _names(table: Table, role: str, report: Report) -> list[str]:
     return [""] * len(table.lines)
 
 
-def _each_cell(table: Table, index: int, read: Any, empty: Any, report: Report) -> list[Any]:
+def _each_cell(
+    table: Table, index: int, read: Callable[[Cell], _T], empty: _T, report: Report
+) -> list[_T]:
     """What ``read`` makes of each cell of a column. Equal cells are read once."""
-    results = []
-    seen: dict[object, Any] = {"": empty}
+    seen: dict[Cell, _T] = {"": empty}
     for number, line in table.lines.items():
-        cell: Any = line[index]
-        known = (cell, cell.before, cell.after) if type(cell) is Formatted else cell
-        if known not in seen:
+        if (cell := line[index]) not in seen:
             try:
-                seen[known] = read(cell)
+                seen[cell] = read(cell)
             except Refusal as problem:
-                place, column = (
-                    "" if table.is_form else table.place(number),
-                    table.headings[index].text,
-                )
-                report.bad_cell(table.name, place, column, cells.text_of(cell), str(problem))
-        results.append(seen.get(known, empty))
-    return results
+                place = "" if table.is_form else table.place(number)
+                heading = table.headings[index].text
+                report.bad_cell(table.name, place, heading, cells.text_of(cell), str(problem))
+    return [seen.get(line[index], empty) for line in table.lines.values()]
 
 
 def _read_numbers(table: Table, layout: Layout, report: Report) -> list[_Read]:

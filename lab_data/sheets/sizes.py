@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from lab_data.elements import TRACES
+from lab_data.errors import listed
 from lab_data.records import Row
 from lab_data.sheets import cells
 from lab_data.sheets.lines import Table
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
 from lab_data.units import conversion
 
 _PPM_FROM = dict.fromkeys(TRACES, 1.0)

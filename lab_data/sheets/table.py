@@ -1,15 +1,15 @@
 """Finds the tables in a grid: upright or on their side, below or beside one another."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 
-from lab_data.errors import Refusal
+from lab_data.errors import Refusal, listed
 from lab_data.sheets import cells
 from lab_data.sheets.header import Header, doubts_from_row, doubts_from_text, extent, read_header
 from lab_data.sheets.headings import Heading, Vocabulary
 from lab_data.sheets.lines import Table, is_filled, joined, padded, take_lines
-from lab_data.sheets.report import Report, listed
+from lab_data.sheets.report import Report
 from lab_data.workbooks import Cell, Grid
 
 MAX_CELLS = 3_000_000
@@ -19,15 +19,14 @@ MAX_TITLE_ROWS = 50
 MAX_TABLES = 200
 
 
-def find_header(grid: Grid, vocabulary: Vocabulary) -> tuple[int, list[Heading]]:
+def _find_header(grid: Grid, vocabulary: Vocabulary) -> tuple[int, list[Heading]]:
     """The index and headings of the row that names the most known columns."""
-    rows = grid.rows[: MAX_TITLE_ROWS + 1] or [[]]
-    texts = [[cells.text_of(cell) for cell in row[:MAX_COLUMNS]] for row in rows]
-    top = max(range(len(rows)), key=lambda n: len(_known(texts[n], vocabulary)))
-    return top, vocabulary.read(texts[top])
+    rows = [row[:MAX_COLUMNS] for row in grid.rows[: MAX_TITLE_ROWS + 1]] or [[]]
+    top = max(range(len(rows)), key=lambda n: len(_known(rows[n], vocabulary)))
+    return top, vocabulary.read([cells.text_of(cell) for cell in rows[top]])
 
 
-def count_known(headings: list[Heading]) -> int:
+def _count_known(headings: Iterable[Heading]) -> int:
     return len({heading.text for heading in headings if heading.role != "other"})
 
 
@@ -41,12 +40,13 @@ def find_tables(
     grid: Grid, name: str, vocabulary: Vocabulary, report: Report, skip_hidden: bool = True
 ) -> list[Table]:
     """Every table with at least two known columns. Whether one will do is for the caller to say."""
-    top, headings = find_header(grid, vocabulary)
+    top, headings = _find_header(grid, vocabulary)
     turned = _transposed(grid, headings, vocabulary)
     if turned:
         grid = turned
-        top, headings = find_header(grid, vocabulary)
-    if count_known(headings) < 2 and sum(vocabulary.is_meant(h.text) for h in headings) < 2:
+        top, headings = _find_header(grid, vocabulary)
+    meant = (vocabulary.meant(heading.text) for heading in headings)
+    if _count_known(headings) < 2 and _count_known(meant) < 2:
         return []
     if any(any(row[MAX_COLUMNS:]) for row in grid.rows):
         raise Refusal(f"{name} is over the limit of {MAX_COLUMNS} columns. Delete unused ones.")
@@ -104,7 +104,7 @@ def _transposed(grid: Grid, headings: list[Heading], vocabulary: Vocabulary) -> 
     rows = [list(column) for column in zip_longest(*grid.rows, fillvalue="")]
     top = next((n for n, row in enumerate(rows) if any(row)), None)
     known = [] if top is None else _known(rows[top], vocabulary)
-    if top is None or len(known) <= max(2, count_known(headings)):
+    if top is None or len(known) <= max(2, _count_known(headings)):
         return None
     if any(map(cells.is_number, rows[top])):
         return None  # An instrument's curve, below a list of contents.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from lab_data.errors import Refusal
+from lab_data.errors import Refusal, listed
 from lab_data.records import EDITED, Added, Row, Sheet, Value
 from lab_data.store.ledger import Ledger
 from lab_data.store.rows import Entry, Slot, SpecimenRow, digits
@@ -175,11 +175,11 @@ class Writer:
     def outcome(self) -> Added:
         if self._changes and not self.correct:
             raise Refusal(
-                f"{_some(list(self._changes), '; ')}. If the sheet is right, ingest it with "
+                f"{listed(self._changes, _LISTED, '; ')}. If the sheet is right, ingest it with "
                 "--correct. If a row is about another specimen, give that a name of its own."
             )
         remarks = (
-            f"{self.sheet.file.name} {text.format(_some(list(items), ', '))}."
+            f"{self.sheet.file.name} {text.format(listed(items, _LISTED))}."
             for text, items in self._remarks.items()
         )
         added = self.ledger.measurements(self.entered)
@@ -216,8 +216,3 @@ def _displaced(standing: list[Entry], stated: Sequence[Statement]) -> dict[Entry
     # A reading that was repeated down the rows is one reading, and goes as one.
     gone = {_reading(old): new for old, new in displaced.items() if _reading(old) not in readings}
     return {old: gone[_reading(old)] for old in standing if _reading(old) in gone} | displaced
-
-
-def _some(items: list[str], separator: str) -> str:
-    more = [f"and {len(items) - _LISTED} more"] if len(items) > _LISTED else []
-    return separator.join(items[:_LISTED] + more)

@@ -26,13 +26,6 @@ _UNCAUGHT = 1
 """Python's exit status after an exception. Any other failure is the memory cap's doing."""
 
 
-class Formatted(float):
-    """A number whose format puts a sign before it or a unit after it, such as ``12%``."""
-
-    before: str
-    after: str
-
-
 @dataclass(frozen=True)
 class Grid:
     """A CSV file or one worksheet. ``rows[0]`` is row 1, and rows may differ in length."""
@@ -56,8 +49,8 @@ def read_worksheets(file: File, max_cells: int, as_shown: bool = False) -> list[
     """Each visible worksheet that is not empty.
 
     ``as_shown`` adds what a person sees in a spreadsheet program: a merged cell stands in each of
-    its rows, a number may be `Formatted`, and what is hidden is marked so. A hidden worksheet is
-    then listed, without its rows.
+    its rows, a number has the unit of its format, and what is hidden is marked so. A hidden
+    worksheet is then listed, without its rows.
     """
     too_large = Refusal(
         f"{file.name} unpacks to more than the limit of {max_cells:,} cells. "
@@ -82,12 +75,8 @@ def read_worksheets(file: File, max_cells: int, as_shown: bool = False) -> list[
 
 
 def _grid(worksheet: dict[str, Any]) -> Grid:
-    rows = worksheet["rows"]
-    for row, column, before, after in worksheet["formatted"]:
-        rows[row][column] = number = Formatted(rows[row][column])
-        number.before, number.after = before, after
     return Grid(
-        rows,
+        worksheet["rows"],
         worksheet["name"],
         hidden=worksheet["hidden"],
         hidden_rows=frozenset(worksheet["hidden_rows"]),

@@ -1,72 +1,18 @@
-"""What a person sees in a worksheet, and calamine does not tell: formats, and hidden cells.
-
-Rows and columns count from 0.
-"""
+"""What calamine does not tell, from each file format: formats, formulas and hidden cells."""
 
 import io
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
+from lab_data.workbooks.worksheet import NOT_COMPUTED, STRUCK_OUT, Worksheet, changes_meaning
+
+_LINE_THROUGH = ("text-line-through-style", "text-line-through-type")
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%", "20": "h:mm"}
-_LITERAL = r'"[^"]*"|\\.'
-_STRUCK_OUT, _NOT_COMPUTED = "#STRUCK OUT", "#NOT COMPUTED"
-
-
-@dataclass
-class Worksheet:
-    name: str
-    hidden: bool
-    rows: list[list[str | float]] = field(default_factory=list)
-    hidden_rows: list[int] = field(default_factory=list)
-    hidden_columns: list[int] = field(default_factory=list)
-    merged: list[tuple[int, int, int, int]] = field(default_factory=list)
-    formatted: list[tuple[int, int, str, str]] = field(default_factory=list)
-
-    def show(self, row: int, column: int, code: str) -> None:
-        """Apply a number format, as far as it changes what the cell means."""
-        if row >= len(self.rows) or column >= len(self.rows[row]):
-            return
-        cell = self.rows[row][column]
-        symbols, before, after = _parts_of_format(code)
-        if code == _STRUCK_OUT:
-            self.rows[row][column] = cell if cell == "" else code
-        elif isinstance(cell, str):
-            if re.fullmatch(r"\[?h+]?:mm?", symbols):
-                self.rows[row][column] = re.sub(r"^(\d+:\d\d):00$", r"\1", cell)
-        elif "%" in symbols:
-            self.rows[row][column] = float(f"{cell * 100:.15g}")
-            self.formatted.append((row, column, before, "%"))
-        elif before or after:
-            self.formatted.append((row, column, before, after))
-
-    def put(self, row: int, column: int, text: str) -> None:
-        self.rows += [[] for _ in range(row + 1 - len(self.rows))]
-        self.rows[row] += [""] * (column + 1 - len(self.rows[row]))
-        self.rows[row][column] = text
-
-    def fill_merged_cells(self) -> None:
-        formats = {(row, column): signs for row, column, *signs in self.formatted}
-        for top, left, bottom, _ in self.merged:
-            for row in range(top + 1, min(bottom + 1, len(self.rows))):
-                with suppress(IndexError):
-                    self.rows[row][left] = self.rows[top][left]
-                    formats[row, left] = formats.get((top, left), [])
-        self.formatted = [(*at, signs[0], signs[1]) for at, signs in formats.items() if signs]
-
-
-@cache
-def _parts_of_format(code: str) -> tuple[str, str, str]:
-    """The symbols of a number format, and the text that it puts before and after the digits."""
-    first = re.sub(r"\[(?!h+])[^]]*]|[_*].", "", code).split(";")[0]
-    ends = re.match(rf"((?:{_LITERAL}|[<>])*).*?((?:{_LITERAL}| )*)$", first, re.DOTALL)
-    before, after = (re.sub(r'["\\]', "", end).strip() for end in (ends.groups() if ends else "  "))
-    return re.sub(_LITERAL, "", first).lower(), before, after
 
 
 def look_at_xlsx(archive: ZipFile, worksheets: dict[str, Worksheet]) -> None:
@@ -74,14 +20,16 @@ def look_at_xlsx(archive: ZipFile, worksheets: dict[str, Worksheet]) -> None:
     links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     paths = {link.get("Id"): "xl/" + re.sub("^/xl/", "", link.get("Target", "")) for link in links}
     formats = _xlsx_formats(archive)
+    struck_texts = _struck_texts(archive)
     # Programs that cannot compute a formula leave 0 in its place, and ask for it to be computed.
     is_stale = any(_is_set(part, "fullCalcOnLoad") for part in book.iterfind("{*}calcPr"))
     # Most worksheets have none of these, and parsing one takes longer than all the rest.
-    signs = [b'hidden="1', b'hidden="t', b"f>", *(b' s="%d"' % style for style in formats)]
+    signs = [b'hidden="1', b'hidden="t', b"f>", b"strike"]
+    signs += [b' s="%d"' % style for style in formats]
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         worksheet = worksheets.get(sheet.get("name", ""))
         xml = archive.read(paths[_attributes(sheet)["id"]]) if worksheet else b""
-        if not worksheet or not any(sign in xml for sign in signs):
+        if not worksheet or not (struck_texts or any(sign in xml for sign in signs)):
             continue
         row = -1
         for tag, part in _elements(xml, "col", "row"):
@@ -96,7 +44,9 @@ def look_at_xlsx(archive: ZipFile, worksheets: dict[str, Worksheet]) -> None:
             for cell in part:
                 column = _column(cell.get("r", "").rstrip("0123456789") or column + 1)
                 if len(cell) and cell[0].tag.endswith("}f") and _lacks_value(cell, is_stale):
-                    worksheet.put(row, column, _NOT_COMPUTED)
+                    worksheet.put(row, column, NOT_COMPUTED)
+                elif _is_struck(cell) or (cell.get("t"), cell.findtext("{*}v")) in struck_texts:
+                    worksheet.show(row, column, STRUCK_OUT)
                 elif code := formats.get(int(cell.get("s", 0))):
                     worksheet.show(row, column, code)
 
@@ -113,19 +63,25 @@ def _xlsx_formats(archive: ZipFile) -> dict[int, str]:
     struck_out = {
         str(number)
         for number, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
-        if any(_is_set(line, "val", default="1") for line in font.iterfind("{*}strike"))
+        if _is_struck(font)
     }
     formats = (
-        _STRUCK_OUT if style.get("fontId") in struck_out else codes.get(style.get("numFmtId", ""))
+        STRUCK_OUT if style.get("fontId") in struck_out else codes.get(style.get("numFmtId", ""))
         for style in styles.iterfind("{*}cellXfs/{*}xf")
     )
-    return {n: code for n, code in enumerate(formats) if code and _changes_meaning(code)}
+    return {n: code for n, code in enumerate(formats) if code and changes_meaning(code)}
 
 
-@cache
-def _changes_meaning(code: str) -> bool:
-    symbols, before, after = _parts_of_format(code)
-    return code == _STRUCK_OUT or bool(before or after or re.search("%|h", symbols))
+def _struck_texts(archive: ZipFile) -> set[tuple[str, str]]:
+    """The type and value of the cells whose text is struck out in part."""
+    name = "xl/sharedStrings.xml"
+    xml = archive.read(name) if name in archive.namelist() else b""
+    texts = _elements(xml, "si") if b"strike" in xml else ()
+    return {("s", str(number)) for number, (_, text) in enumerate(texts) if _is_struck(text)}
+
+
+def _is_struck(part: Element) -> bool:
+    return any(line.tag.endswith("}strike") and _is_set(line, "val", "1") for line in part.iter())
 
 
 def _lacks_value(cell: Element, is_stale: bool) -> bool:
@@ -134,35 +90,73 @@ def _lacks_value(cell: Element, is_stale: bool) -> bool:
 
 
 def look_at_ods(archive: ZipFile, worksheets: dict[str, Worksheet]) -> None:
+    content = archive.read("content.xml")
+    styles = [archive.read("styles.xml")] if "styles.xml" in archive.namelist() else []
+    struck = _struck_styles([*styles, content])
     worksheet, row, column = None, 0, 0
-    for event, part in iterparse(archive.open("content.xml"), ("start", "end")):
+    defaults: dict[int, str] = {}
+    for event, part in iterparse(io.BytesIO(content), ("start", "end")):
         tag = part.tag.rpartition("}")[2]
-        if event == "end":
-            if tag == "table-row":
-                row += int(_attributes(part).get("number-rows-repeated", 1))
-                part.clear()
+        if (event, tag) == ("start", "table"):
+            worksheet, row, column = worksheets.get(_attributes(part).get("name", "")), 0, 0
+        if event == "start" or tag not in ("table-column", "table-row") or not worksheet:
             continue
-        about = _attributes(part)
-        if tag == "table":
-            worksheet, row, column = worksheets.get(about.get("name", "")), 0, 0
-        if not worksheet or not worksheet.rows:
-            continue
+        about, width = _attributes(part), max(map(len, worksheet.rows[:1]), default=0)
         is_hidden = about.get("visibility", "visible") != "visible"
-        if tag == "table-row":
-            last = row + int(about.get("number-rows-repeated", 1))
-            rows, column = range(row, min(last, len(worksheet.rows))), 0
-            worksheet.hidden_rows += rows if is_hidden else ()
-        elif tag in ("table-column", "table-cell", "covered-table-cell"):
-            last = column + int(about.get("number-columns-repeated", 1))
-            columns = range(column, min(last, len(worksheet.rows[0])))
+        if tag == "table-column":
+            columns, column = _repeated(about, "columns", column, width)
             worksheet.hidden_columns += columns if is_hidden else ()
+            defaults |= dict.fromkeys(columns, about.get("default-cell-style-name", ""))
+            continue
+        rows, after = _repeated(about, "rows", row, len(worksheet.rows))
+        worksheet.hidden_rows += rows if is_hidden else ()
+        column, row_style = 0, about.get("default-cell-style-name")
+        for cell in part:
+            about, left = _attributes(cell), column
+            columns, column = _repeated(about, "columns", left, width)
             down, right = (int(about.get(f"number-{n}-spanned", 1)) for n in ("rows", "columns"))
             if down > 1 or right > 1:
-                worksheet.merged.append((row, column, row + down - 1, column + right - 1))
-            if about.get("value-type") == "percentage":
-                for place in ((r, c) for r in rows for c in columns):
-                    worksheet.show(*place, "0%")
-            column = last
+                worksheet.merged.append((row, left, row + down - 1, left + right - 1))
+            if "formula" in about and "value-type" not in about and not len(cell):
+                worksheet.put(row, left, NOT_COMPUTED)
+            elif "value-type" in about:
+                spans = {_attributes(span).get("style-name") for span in cell.iterfind("{*}p/*")}
+                shown = _ods_format(about["value-type"], cell)
+                for r, c in product(rows, columns):
+                    style = about.get("style-name") or row_style or defaults.get(c)
+                    worksheet.show(r, c, STRUCK_OUT if struck & {style, *spans} else shown)
+        row = after
+        part.clear()
+
+
+def _repeated(about: dict[str, str], what: str, first: int, size: int) -> tuple[range, int]:
+    """The rows or columns that one element stands for, up to ``size``, and the next one."""
+    after = first + int(about.get(f"number-{what}-repeated", 1))
+    return range(first, min(after, size)), after
+
+
+def _ods_format(kind: str, cell: Element) -> str:
+    """A number format that shows the cell's value as the file's own text of it does."""
+    text = "".join("".join(line.itertext()) for line in cell.iterfind("{*}p"))
+    ends = re.fullmatch(r"([^\d+\N{MINUS SIGN}-]*).?[\d.,'\s]*\d(?:E[+-]?\d+)?(\D*)", text[:100])
+    before, after = ends.groups() if ends and kind in ("float", "percentage") else ("", "")
+    if kind == "time" and re.fullmatch(r"\d+:\d\d", text):
+        hours = re.match(r"PT0*(\d+)H", _attributes(cell).get("time-value", ""))
+        return "h:mm" if hours and int(hours[1]) == int(text[:-3]) else ""
+    return f'"{before}"0%' if kind == "percentage" else f'"{before}"0"{after}"'
+
+
+def _struck_styles(documents: list[bytes]) -> set[str]:
+    """A style is like its parent, which comes before it, in all that it does not state."""
+    struck: set[str] = set()
+    for xml in (xml for xml in documents if struck or b"line-through" in xml):
+        for _, style in _elements(xml, "style"):
+            about = _attributes(style)
+            stated = (_attributes(part).get(name) for part in style for name in _LINE_THROUGH)
+            inherited = "solid" if about.get("parent-style-name") in struck else "none"
+            if next(filter(None, stated), inherited) != "none":
+                struck.add(about.get("name", ""))
+    return struck
 
 
 def look_at_xls(content: bytes, worksheets: dict[str, Worksheet]) -> None:
@@ -172,7 +166,7 @@ def look_at_xls(content: bytes, worksheets: dict[str, Worksheet]) -> None:
         file_contents=content, formatting_info=True, ragged_rows=True, logfile=sys.stderr
     )
     formats = [
-        _STRUCK_OUT
+        STRUCK_OUT
         if book.font_list[style.font_index].struck_out
         else book.format_map[style.format_key].format_str or ""
         for style in book.xf_list
@@ -181,9 +175,12 @@ def look_at_xls(content: bytes, worksheets: dict[str, Worksheet]) -> None:
         sheet = book.sheet_by_name(name)
         worksheet.hidden_rows = [n for n, row in sheet.rowinfo_map.items() if row.hidden]
         worksheet.hidden_columns = [n for n, column in sheet.colinfo_map.items() if column.hidden]
+        for (row, column), runs in sheet.rich_text_runlist_map.items():
+            if any(book.font_list[font].struck_out for _, font in runs):
+                worksheet.show(row, column, STRUCK_OUT)
         for row in range(sheet.nrows):
             for column, cell in enumerate(sheet.row(row)):
-                if _changes_meaning(formats[cell.xf_index]):
+                if changes_meaning(formats[cell.xf_index]):
                     worksheet.show(row, column, formats[cell.xf_index])
 
 

@@ -9,7 +9,8 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from lab_data.workbooks.appearance import Worksheet, look_at_ods, look_at_xls, look_at_xlsx
+from lab_data.workbooks.appearance import look_at_ods, look_at_xls, look_at_xlsx
+from lab_data.workbooks.worksheet import Worksheet
 
 _BASE_MEMORY = 300_000_000
 _MEMORY_PER_CELL = 150
@@ -45,9 +46,11 @@ def _worksheets(content: bytes, max_cells: int, as_shown: bool) -> list[Workshee
     visible = {worksheet.name: worksheet for worksheet in worksheets if not worksheet.hidden}
     if as_shown and archive and is_ods:
         look_at_ods(archive, visible)
-    elif as_shown and archive and "xl/workbook.xml" in parts:
+    elif as_shown and archive:
+        if "xl/workbook.xml" not in parts:
+            raise ValueError("the formats and hidden rows of an xlsb file cannot be seen")
         look_at_xlsx(archive, visible)
-    elif as_shown and not archive:
+    elif as_shown:
         look_at_xls(content, visible)
     for worksheet in worksheets:
         worksheet.fill_merged_cells()

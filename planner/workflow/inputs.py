@@ -41,7 +41,7 @@ def as_file(source: Alloys) -> File:
     )
 
 
-def as_files(sources: Sequence[Source]) -> list[File]:
+def as_files(sources: Sequence[Alloys]) -> list[File]:
     """A folder stands for all the files in it."""
     paths = expand_folders(Path(each) for each in sources if isinstance(each, str | PathLike))
     files = [as_file(each) for each in sources if not isinstance(each, str | PathLike)]

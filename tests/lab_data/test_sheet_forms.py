@@ -6,6 +6,7 @@ All are made up.
 import datetime
 import io
 import re
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from openpyxl.styles import Font
 
 from lab_data.errors import Refusal
 from lab_data.records import Column, File, Value
-from lab_data.sheets import is_sheet, read_sheet
+from lab_data.sheets import is_sheet, read_alloys, read_sheet
 from lab_data.tables import read_file
 
 CASES = Path(__file__).with_name("sheet_cases")
@@ -59,6 +60,7 @@ def results(sheet):
 
 
 TWO_HOLDS = "L7 300: t90=1200 | L7 350: t90=600"
+TRIPLE = "L7 350: HV=450 | L7 350: HV=460 | L7 350: HV="
 FOUR_RESULTS = "L7 300: t90=1200 Ms_RA<50 | L7 350: t90=600 Ms_RA=80"
 READ = {
     "melt,T_iso,t90|L7,350,600|L7 (mean),350,600|L7 (SD),,0": "L7 350: t90=600",
@@ -91,6 +93,12 @@ READ = {
     "melt,specimen,T_iso,t90|L6,a|L7,aim,350,9|,s1,350,600": "L7 350: t90=600",
     "melt,specimen,T_iso,t90|L7,s,300,1200|L7,x,350,600": TWO_HOLDS,
     "melt,T_iso,t90,notes|SD 1,350,600|,350,600,mean|S.D.,0,0|SEM,0,0": "SD 1 350: t90=600",
+    "melt,T_iso,t90|L7,300,1200|L7,350,600|,325,900|,35,424.3": TWO_HOLDS,
+    "melt,specimen,T_iso,t90,Ms_RA|L6,a,300,9|L7,b,350,600,<50|L7,c,350,701,<50|L7,,350,651,<50": (
+        "L6 300: t90=9 | L7 350: t90=600 Ms_RA<50 | L7 350: t90=701 Ms_RA<50"
+    ),
+    "melt,T_iso,HV|L7,350,450|L7,350,460|L7,350,455": TRIPLE + "455",
+    "melt,T_iso,HV|L7,350,450|L7,350,460|,350,457": TRIPLE + "457",
     # Several tables
     "side.csv": "L7 350: t90=600 | L7 375: t90=500 | L8 350: t90=1500",
     "melt,C,melt,T_iso,t90|L8,.4,L7,300,1200|L7,.6,L7,350,600": TWO_HOLDS,
@@ -362,6 +370,26 @@ def test_a_formatted_workbook_as_libreoffice_saves_it(kind, layout):
     )
     for told in ("row 7 (hidden), row 8 ('Mean')", "all the same: Mn", "'Old' was passed over"):
         assert told in " ".join(sheet.notes)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_each_format_shows_units_and_struck_out_cells(kind, layout):
+    """Saved by LibreOffice. Row 3 has a cell struck out, and row 4 a part of one."""
+    file = read_file(CASES / f"struck.{kind}")
+    with pytest.raises(Refusal, match=r"(?s)^3 problems.*20:00 may.*row 3.*struck.*row 4.*struck"):
+        read_alloys(file, layout)
+    (row,) = read_alloys(file, layout, skip_rows=[3, 4, 5]).rows
+    assert list(map(str, row.values.values())) == ["1200", "<50", "12.345", "450"]
+
+
+def test_a_formula_that_was_never_computed_in_ods(layout):
+    source, stream = zipfile.ZipFile(CASES / "libreoffice.ods"), io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as target:
+        for name in source.namelist():
+            bare = re.sub(rb'(=20\*60").*?</table:table-cell>', rb"\1/>", source.read(name))
+            target.writestr(name, bare)
+    with pytest.raises(Refusal, match=r"column t90.*never computed"):
+        read_sheet(File("week.ods", stream.getvalue()), layout)
 
 
 def test_a_tensile_tests_symbols_are_no_elements(layout):

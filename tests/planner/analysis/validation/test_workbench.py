@@ -119,7 +119,7 @@ def test_columns_can_be_renamed_and_given_a_unit(toy, simulate, save):
     foreign = [{"C": row["C"], "Si": row["Si"], "start": row["Tq"] + 273.15} for row in rows]
     (result,) = toy.validate(table=save(foreign), columns={"Tq [K]": "Start"}, models=["linear"])
     assert result.measured == pytest.approx([row["Tq"] for row in rows])
-    assert any("no column for Mn" in note for note in result.notes)
+    assert any("gives no Mn" in note for note in result.notes)
 
 
 def test_a_slip_is_refused_by_its_row_and_can_be_skipped(toy, simulate, save):
