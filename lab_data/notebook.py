@@ -22,7 +22,7 @@ from lab_data.records import (
     Sheet,
     Specimen,
 )
-from lab_data.store import amend, database, files, lookup, pending, schema
+from lab_data.store import amend, database, faults, files, lookup, pending, schema
 from lab_data.store.ledger import Ledger
 from lab_data.store.merge import merge
 from lab_data.store.rows import FileRow, now
@@ -67,9 +67,6 @@ class Notebook(Session):
     def contents(self) -> Contents:
         return self.view().contents
 
-    def revision(self) -> str:
-        return self.view().revision
-
     def history(self) -> list[dict[str, Any]]:
         """Every value ever stored, oldest first, with its source and what became of it."""
         with self.snapshot() as connection:
@@ -78,7 +75,7 @@ class Notebook(Session):
 
     def batches(self) -> list[Batch]:
         query = "select number, created, goal, seed, options from batches order by number"
-        with database.decoding(self.path):
+        with faults.decoding(self.path):
             return [
                 replace(Batch(*row[:4]), options=json.loads(row[4])) for row in self._select(query)
             ]
@@ -89,7 +86,7 @@ class Notebook(Session):
             "from calibrations order by number"
         )
         records = [CalibrationRecord(*row) for row in rows]
-        with database.decoding(self.path):
+        with faults.decoding(self.path):
             return [replace(record, shares=json.loads(str(record.shares))) for record in records]
 
     def add(self, sheet: Sheet, correct: bool = False) -> Added:

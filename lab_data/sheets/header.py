@@ -120,7 +120,7 @@ def read_header(header: Header, vocabulary: Vocabulary) -> tuple[list[Heading], 
                 continue
             # A unit alone may be meant for its own column only.
             covers = not is_unit(label) or column <= header.merged_to.get((row, start), start)
-            units = [bare_unit(label)] if is_unit(label) else list(_units_in(label))
+            units = [bare_unit(label), *(u for _, u in _units_in(label)), split_unit(label)[1]]
             units = [unit for unit in units if _would_change(heading, unit)]
             if units and covers and (changed := with_unit(heading, units[0])):
                 heading = changed
@@ -171,15 +171,10 @@ def _text(header: Header, column: int, vocabulary: Vocabulary) -> str:
 
 def doubts_from_text(text: str, headings: Sequence[Heading]) -> Iterator[str]:
     """A title or a remark such as 'times in min' must not go against the unit that is assumed."""
-    start = 0
-    for found in _UNIT_IN_TEXT.finditer(text[:500]):
-        unit = next(filter(None, found.groups())).rstrip(".")
-        words = {key(word) for word in re.split(r"[ ,;:]", text[start : found.start()])}
-        start = found.end()
+    for before, unit in _units_in(text):
+        words = set(map(key, re.split(r"[ ,;:]", before)))
         named = [h for h in headings if key(split_unit(h.text)[0]) in words and h.column]
-        for heading in named or headings:
-            if find_unit(unit) and _would_change(heading, unit):
-                yield _unclear(heading, text, unit)
+        yield from (_unclear(h, text, unit) for h in named or headings if _would_change(h, unit))
 
 
 def doubts_from_row(row: Texts, headings: Sequence[Heading]) -> Iterator[str]:
@@ -191,15 +186,19 @@ def doubts_from_row(row: Texts, headings: Sequence[Heading]) -> Iterator[str]:
                 yield _unclear(heading, text, bare_unit(text))
 
 
-def _units_in(text: str) -> Iterator[str]:
-    found = [next(filter(None, match.groups())) for match in _UNIT_IN_TEXT.finditer(text[:500])]
-    return filter(find_unit, [*found, split_unit(text)[1]])
+def _units_in(text: str) -> Iterator[tuple[str, str]]:
+    """Each unit that a text names, with the words that lead up to it."""
+    start = 0
+    for found in _UNIT_IN_TEXT.finditer(text[:500]):
+        if find_unit(unit := next(filter(None, found.groups())).rstrip(".")):
+            yield text[start : found.start()], unit
+        start = found.end()
 
 
 def _would_change(heading: Heading, unit: str) -> bool:
     if not heading.column or heading.states_unit:
         return False
-    return are_alike(unit, heading.unit) and conversion(unit, heading.unit) != (1, 0)
+    return bool(unit) and are_alike(unit, heading.unit) and conversion(unit, heading.unit) != (1, 0)
 
 
 def _unclear(heading: Heading, text: str, unit: str) -> str:

@@ -190,7 +190,7 @@ def _read_column(
             return (_trace(values, column),)
         return values
 
-    values = _each_cell(table, index, read, (), report)
+    values: list[tuple[Value, ...]] = _each_cell(table, index, read, (), report)
     where = f"{table.name}, column '{heading.text}'"
     if words := listed(f"'{text}'" for text in placeholders if text):
         cure = " If it means that nothing was detected, write the limit, such as <50."

@@ -34,12 +34,12 @@ class Summaries:
             return [n for n, heading in enumerate(headings) if heading.role in roles]
 
         first = next((n for n, heading in enumerate(headings) if heading.column), 0)
-        self._names, self._specimen = having("melt", "specimen"), having("specimen")
-        self._labels = sorted([*self._names, *(n for n in having("other") if n < first)])
+        names, self._specimen = having("melt", "specimen"), having("specimen")
+        self._labels = sorted([*names, *(n for n in having("other") if n < first)])
         self._notes = [n for n, h in enumerate(headings) if h.role == "notes" or not h.text]
         self._results = having("quantity")
-        self._named: list[list[Cell]] = []
-        """The lines above that fill in the same names."""
+        self._named: dict[int, list[list[Cell]]] = {n: [] for n in names}
+        """For each column of names, the lines above since the last that left it empty."""
 
     def label(self, line: list[Cell], follows_one: bool) -> str:
         """What marks the next line as a summary; empty for a line of data."""
@@ -53,20 +53,17 @@ class Summaries:
 
     def statistic(self, line: list[Cell]) -> str:
         """For a line with no label: it lacks a name that those above have, and sums them up."""
-        above, named = self._named, self._named_in(line)
-        before = self._named_in(above[-1]) if above else named
-        if named < before:
+        for above in (lines for n, lines in self._named.items() if line[n] == "" and lines[1:]):
             # A few replicates, or all the lines.
             for size in (*range(2, min(len(above), _MOST_REPLICATES + 1)), len(above)):
                 for name, function in (("mean", fmean), ("standard deviation", stdev)):
                     if self._sums_up(line, above[-size:], function):
                         return name
-        self._named = above if named == before else []
-        self._named.append(line)
+        for n, lines in self._named.items():
+            lines.append(line)
+            if line[n] == "":
+                lines.clear()
         return ""
-
-    def _named_in(self, line: list[Cell]) -> set[int]:
-        return {n for n in self._names if line[n] != ""}
 
     def _sums_up(
         self, line: list[Cell], others: list[list[Cell]], function: Callable[[list[float]], float]

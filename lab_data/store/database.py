@@ -1,4 +1,4 @@
-"""The notebook as a file: making, opening, locking and backing it up, and what can go wrong.
+"""The notebook as a file: making, opening, locking and backing it up.
 
 It keeps SQLite's rollback journal, not a write-ahead log. So it stays one file that can be
 copied, read in a read-only folder and kept on a network share.
@@ -17,6 +17,7 @@ from uuid import uuid4
 
 from lab_data.errors import Refusal
 from lab_data.store import schema
+from lab_data.store.faults import check, explained
 
 WAIT_FOR_WRITER_S = 1800.0
 WAIT_FOR_COMMIT_S = 60.0
@@ -25,47 +26,7 @@ Stamp = tuple[str, int, int, int]
 """Names one state of a notebook. The token tells of our own writes, which a file's coarse clock
 may miss; the file's identity, size and time tell of those of other programs."""
 
-_DAMAGED = (
-    "is damaged ({error}), and was left as it is. "
-    "Put back a backup of it, or rebuild the campaign from an export."
-)
 _UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
-_UNUSABLE = "cannot be used ({error}). Nothing was stored."
-_PROBLEMS = {
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_BUSY: "is locked by another program, such as a SQLite browser with unsaved "
-    "edits. Close that program or let it finish, and try again.",
-    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Nothing was stored. Free some space.",
-    sqlite3.SQLITE_IOERR: "cannot be read or written ({error}). Nothing was stored. "
-    "Check that the disk is connected and not full.",
-    sqlite3.SQLITE_READONLY: "or its folder is read-only. Nothing was stored. "
-    "Make both writable, or work on a copy.",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened, or its folder cannot be written to. "
-    "Nothing was stored. Check the path and the permissions.",
-}
-
-
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn SQLite's errors into refusals."""
-    try:
-        yield
-    except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
-        raise  # The caller's mistake, and no fault of the file.
-    except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        problem = _PROBLEMS.get(code, _UNUSABLE).format(error=error)
-        raise Refusal(f"The notebook {path} {problem}") from error
-
-
-@contextmanager
-def decoding(path: Path) -> Iterator[None]:
-    """Rows that SQLite finds sound may still make no sense, as after an edit in a browser."""
-    try:
-        yield
-    except (KeyError, ValueError) as error:
-        raise Refusal(f"The notebook {path} {_DAMAGED.format(error=repr(error))}") from error
 
 
 @contextmanager
@@ -197,15 +158,9 @@ def require_known_format(version: int, path: Path) -> None:
         )
 
 
-def check(connection: sqlite3.Connection, path: Path) -> None:
-    # The columns' constraints held when the rows were written, and take six times as long.
-    connection.execute("pragma ignore_check_constraints = on")
-    try:
-        (finding,) = connection.execute("pragma quick_check(1)").fetchone()
-    finally:
-        connection.execute("pragma ignore_check_constraints = off")
-    if finding != "ok":
-        raise Refusal(f"The notebook {path} {_DAMAGED.format(error=finding.splitlines()[-1])}")
+def backup_path(path: Path, version: int) -> Path:
+    """Where a file is kept as it was before an upgrade from this format."""
+    return path.with_name(f"{path.name}.format-{version}.{time.strftime('%Y%m%d-%H%M%S')}.bak")
 
 
 def _upgraded(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
@@ -239,9 +194,7 @@ def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
         check(connection, path)
         # A write that changes nothing, so that a read-only file fails before it is backed up.
         connection.execute(f"pragma user_version = {version}")
-        backup = path.with_name(
-            f"{path.name}.format-{version}.{time.strftime('%Y%m%d-%H%M%S')}.bak"
-        )
+        backup = backup_path(path, version)
         # SQLite copies only from a connection that is not writing.
         with closing(_connection(path, "ro")) as reader, _whole_file(backup) as copy:
             reader.backup(copy)

@@ -74,7 +74,7 @@ class Ledger:
 
     def put(self, row: Record) -> Record:
         self._keep(row)
-        self.connection.execute(_upsert(type(row)), row)
+        self.connection.execute(_upsert(TABLES[type(row)], row._fields), row)
         if not isinstance(row, FileRow):
             self.touched.add(row.name if isinstance(row, MeltRow) else row.melt)
         return row
@@ -222,10 +222,9 @@ class Ledger:
 
 
 @cache
-def _upsert(record: Any) -> str:
-    names = record._fields
+def _upsert(table: str, names: tuple[str, ...]) -> str:
     return (
-        f"insert into {TABLES[record]} ({', '.join(names)}) values ({', '.join('?' * len(names))}) "
+        f"insert into {table} ({', '.join(names)}) values ({', '.join('?' * len(names))}) "
         f"on conflict (id) do update set {', '.join(f'{n} = excluded.{n}' for n in names[1:])}"
     )
 

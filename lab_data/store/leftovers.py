@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from lab_data.errors import Refusal
+from lab_data.store.comparison import Comparison
 from lab_data.store.matching import Line, differences, has_name, is_related, repeated, typed_results
 from lab_data.store.rows import Entry, digits
 from lab_data.store.writing import Writer
@@ -17,28 +18,18 @@ _OTHERWISE = "If not, put both in the sheet, or ingest what is new without --cor
 
 
 class Leftovers:
-    def __init__(
-        self, writer: Writer, lines: Sequence[Line], repeats: Collection[int | None]
-    ) -> None:
-        """``repeats`` are the files of which the sheet repeats a specimen's result."""
-        self.writer, self.ledger, self.sheet = writer, writer.ledger, writer.sheet
-        self.melts, self.repeats = {line.row.melt for line in lines}, repeats
-        self.namesakes = {
-            f.id for f in self.ledger.files.values() if f.name == self.sheet.file.name
-        }
+    def __init__(self, writer: Writer, sheet: Comparison) -> None:
+        self.writer, self.ledger, self.layout = writer, writer.ledger, writer.sheet.layout
+        self.sheet, self.repeats = sheet, sheet.repeated_files
 
-    def is_revised(self, entry: Entry) -> bool:
-        """Whether the sheet may be another version of the one that the entry came from."""
-        return entry.file in self.repeats or entry.file in self.namesakes
-
-    def check_rows(
-        self, missing: Sequence[list[Entry]], lines: Sequence[Line], alone: Collection[int | None]
-    ) -> None:
-        """The ``missing`` rows against the new ``lines``. Files in ``alone`` had one row each."""
+    def check_rows(self, missing: Sequence[list[Entry]], alone: Collection[int | None]) -> None:
+        """The ``missing`` rows against the new ones. Files in ``alone`` had one row each."""
+        moved = {line for line, _ in self.sheet.origins}
+        lines = [x for x in self.sheet.lines if x not in moved and self.sheet.is_new_row(x)]
         counts = Counter(entries[0].file for entries in missing)
         for entries in missing:
             first = entries[0]
-            is_revised = self.is_revised(first)
+            is_revised = self.sheet.may_revise(first)
             # A sheet that lacks more rows than it gains is an extract.
             if first.specimen and counts[first.file] <= len(lines):
                 for line in lines if is_revised or first.file in alone else ():
@@ -49,9 +40,20 @@ class Leftovers:
                             "too much to tell whether one corrects the other. If it does, change "
                             f"one cell at a time, and ingest after each. {_OTHERWISE}"
                         )
+            for entry in entries if is_revised and self._is_cell(first) else ():
+                self.check_column(entry, self.sheet.gaining(entry.name, new_rows_too=True))
             if first.file in self.repeats:
                 text = "has no row for {}. Those results stay; `planner retract` takes them back"
                 self.writer.remark(text, self.ledger.place(first))
+
+    def _is_cell(self, entry: Entry) -> bool:
+        """Whether only a cell is gone: a melt's own, or the last of a row that has no name."""
+        specimen = self.ledger.specimens.get(entry.specimen or entry.read_on or 0)
+        return specimen is None or any(
+            line.row.process
+            and not (line.row.values or differences(self.ledger, specimen, line.row, self.layout))
+            for line in self.sheet.melts.get(entry.melt, ())
+        )
 
     def _may_be(self, entries: list[Entry], line: Line, is_revised: bool) -> bool:
         ledger, row, melt = self.ledger, line.row, entries[0].melt
@@ -61,9 +63,9 @@ class Leftovers:
         shares_number = not stored.isdisjoint(map(digits, row.values.values()))
         is_like = shares_number or has_name(row, specimen) or not row.specimen
         is_recognized = is_like and is_related(ledger, specimen, row)
-        if not (is_recognized or (is_revised and (shares_number or melt in self.melts))):
+        if not (is_recognized or (is_revised and (shares_number or melt in self.sheet.melts))):
             return False
-        slips = differences(ledger, specimen, row, self.sheet.layout)
+        slips = differences(ledger, specimen, row, self.layout)
         return slips + (repeated(row, entries) != entries) <= _MOST_SLIPS
 
     def check_column(self, entry: Entry, gaining: Sequence[Line]) -> None:
@@ -79,8 +81,8 @@ class Leftovers:
         """A stored result whose cell is empty now."""
         row, what = line.row, self.ledger.describe(entry.slot)
         own = typed_results(self.ledger, entry.melt, entry.specimen) if entry.specimen else []
-        filled = row.values.keys() - self.sheet.layout.per_melt - {e.name for e in own}
-        is_revised = self.is_revised(entry)
+        filled = row.values.keys() - self.layout.per_melt - {e.name for e in own}
+        is_revised = self.sheet.may_revise(entry)
         if own and filled and (is_revised or self.repeats or len(own) == 1 or repeated(row, own)):
             raise Refusal(
                 f"{row.where} has lost {what}, {entry.value}, and gained {min(filled)}. "

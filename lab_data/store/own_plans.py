@@ -18,11 +18,16 @@ def add_plans(writer: Writer, lines: Sequence[Line]) -> None:
     waiting = [
         line
         for line in lines
-        if line.row.process
+        if layout.process
         and not (line.row.values or line.row.proposed or missing_process(line.row.process, layout))
     ]
     if not waiting or ledger.melt_row(name).status == "failed":
         return
+    own = [
+        c.name
+        for c in (*layout.process, *layout.optional)
+        if c in layout.process or c.per != "melt"
+    ]
     taken = {line.specimen.id for line in lines if line.specimen}
     free = [s for s in ledger.specimens_of(name) if s.id not in taken and _exists(ledger, s)]
     # The nearest first: a row at 355 °C must not take the specimen of the row at 350 °C.
@@ -44,7 +49,7 @@ def add_plans(writer: Writer, lines: Sequence[Line]) -> None:
         known = ledger.specimens[found.id] if found else ledger.add_specimen(name, row.specimen)
         is_open = known.status == "pending" and not known.batch
         if not _exists(ledger, known) or (is_open and _distance(writer, known, row) > 0):
-            process = {n: number for n, number in row.process.items() if n not in layout.per_melt}
+            process = {n: number for n, number in row.process.items() if n in own}
             why = {"why": f"planned in {writer.sheet.file.name}"}
             pending.plan(ledger, known, process, why)
             text = "has no result for {}: stored as pending. `planner cancel` drops such work"

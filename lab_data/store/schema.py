@@ -1,4 +1,8 @@
-"""The notebook's tables. Format N is what the first N migrations make; never edit an old one."""
+"""The notebook's tables. Format N is what the first N migrations make; never edit an old one.
+
+For a new format, append to `MIGRATIONS`, extend `in_memory`, and add a small notebook to
+``tests/lab_data/formats/``.
+"""
 
 import sqlite3
 from typing import TYPE_CHECKING

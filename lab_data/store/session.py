@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from lab_data.errors import Refusal
-from lab_data.store import database
+from lab_data.store import database, faults
 from lab_data.store.ledger import Ledger
 from lab_data.store.view import View
 
@@ -46,7 +46,7 @@ class Session:
         self._view: View | None = None
         try:
             if path.stat().st_size <= CHECK_ON_OPENING_BYTES:
-                with database.explained(path):
+                with faults.explained(path):
                     self._check(database.stamp(self._connection, path))
         except BaseException:
             self._connection.close()
@@ -62,7 +62,7 @@ class Session:
     def transaction(self, dry_run: bool = False) -> Iterator[None]:
         """Take the write lock. Others read the old state until the end. May be nested."""
         lock = self._savepoint if self._writing else self._write_lock
-        with database.explained(self.path), suppress(_DryRun), lock():
+        with faults.explained(self.path), suppress(_DryRun), lock():
             yield
             self._require_transaction()
             if dry_run:
@@ -71,7 +71,7 @@ class Session:
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
         """Whatever is read inside is of one moment. Writers wait for its end, so keep it short."""
-        with database.explained(self.path):
+        with faults.explained(self.path):
             if self._connection.in_transaction:
                 yield self._connection
                 return
@@ -83,7 +83,7 @@ class Session:
 
     def view(self) -> View:
         """The contents and their revision."""
-        with self.snapshot() as connection, database.decoding(self.path):
+        with self.snapshot() as connection, faults.decoding(self.path):
             if self._writing:
                 touched = self._ledger.touched if self._ledger else set()
                 if self._view is None:
@@ -107,7 +107,7 @@ class Session:
 
     def _check(self, stamp: database.Stamp) -> None:
         if stamp != self._memory.sound:
-            database.check(self._connection, self.path)
+            faults.check(self._connection, self.path)
             self._memory.sound = stamp
 
     @contextmanager

@@ -134,7 +134,7 @@ def recalibrated(
     if view.revision == earlier.revision:
         return outcome
 
-    from planner.workflow.forecasting import forecasts, implied_bounds
+    from planner.workflow.forecasting import forecasts, implied_bounds, set_aside
     from planner.workflow.outdated import worth_replanning
 
     before, old = (
@@ -144,13 +144,13 @@ def recalibrated(
     notebook.add_forecasts(forecasts(old, view.contents, before.number))
     after, new = workspace.calibrated(notebook, reason), workspace.models(notebook)
     ids = {measurement.id for measurement in added.measurements}
-    results = review.comparisons(
-        new.contents, [m for m in new.contents.measurements if m.id in ids]
-    )
+    measurements = [m for m in new.contents.measurements if m.id in ids]
+    results = review.comparisons(new.contents, measurements)
     touched = {row["melt"] for row in (*results, *outcome.compositions)}
     waiting = (s.melt for s in view.contents.specimens if s.status == "pending")
     notes = [
         *implied_bounds(old, new),
+        *set_aside(new, measurements),
         *outcome.notes,
         *review.surprises(results, before.shares, after.shares),
         *worth_replanning(new, [melt for melt in dict.fromkeys(waiting) if melt in touched]),

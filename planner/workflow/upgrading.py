@@ -7,7 +7,6 @@ settings are replaced. So an upgrade that is cut short is taken up again, and no
 import os
 import shutil
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from uuid import uuid4
 
 from lab_data.errors import Refusal
 from lab_data.notebook import Notebook
+from lab_data.store.database import backup_path
 from lab_data.tables import decode, read_file
 from planner.problem import config, registry
 from planner.problem.study import Study
@@ -99,7 +99,7 @@ def _with(text: str, name: str, study: Study) -> str:
 
 
 def _replace(path: Path, text: str, version: int) -> str:
-    backup = path.with_name(f"{path.name}.format-{version}.{time.strftime('%Y%m%d-%H%M%S')}.bak")
+    backup = backup_path(path, version)
     for target, content in ((backup, path.read_bytes()), (path.resolve(), text.encode())):
         draft = target.with_name(f".{target.name}.{uuid4().hex}")
         try:

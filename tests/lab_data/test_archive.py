@@ -27,8 +27,9 @@ def exported(proposed, sheet, layout, tmp_path):
 def test_a_notebook_is_rebuilt_from_its_export(proposed, exported, tmp_path):
     restore(exported, tmp_path / "new.sqlite")
     with Notebook.open(tmp_path / "new.sqlite") as rebuilt:
-        for view in ("contents", "revision", "history", "batches", "calibrations"):
+        for view in ("contents", "history", "batches", "calibrations"):
             assert getattr(rebuilt, view)() == getattr(proposed, view)()
+        assert rebuilt.view().revision == proposed.view().revision
     assert (exported / "files" / "0002_.._M07.asc").read_bytes() == b"\xb0\0"
 
 

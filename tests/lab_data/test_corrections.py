@@ -188,6 +188,7 @@ def test_an_ms_is_moved_and_changed_at_once(row, notebook, sheet):
         (FIRST, ["A,a,0.4,1,1,350,,600,,", "A,b,,,,375,312,90,,", "B,c,0.6,1,1,350,280,900,,"]),
         (FIRST, ["A,a,0.4,1,1,350,,600,,", "C,d,0.5,1,1,350,315,700,,"]),
         (FIRST, ["A,a,0.4,1,1,350,310,,,", "A,d,,,,400,,650,,"]),
+        (FIRST, [FIRST[0], "A,,,,,375", "B,c,0.6,1,1,350,,900,,", "B,d,,,,400,,95"]),
         (["A,,0.4,1,1,,310"], ["B,,0.6,1,1,,315"]),
     ],
 )
@@ -483,7 +484,7 @@ def test_a_superseded_proposal_says_nothing_against_what_was_run(proposed, layou
 def test_a_saved_state_has_the_revision_that_it_had_in_memory(notebook, sheet):
     notebook.add(sheet(HEADER, "A,a,0.4,1,1,350,310,600,-0.0,"))
     with Notebook.open(notebook.path) as again:
-        assert again.revision() == notebook.revision()
+        assert again.view().revision == notebook.view().revision
 
 
 def test_any_history_ends_as_the_final_truth_alone_would(sheet):

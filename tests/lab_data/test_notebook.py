@@ -71,11 +71,11 @@ def test_a_sheet_is_stored_once_with_its_source(notebook, sheet):
 )
 def test_a_change_is_refused_until_it_is_a_correction(old, new, message, notebook, sheet):
     notebook.add(sheet(*WEEK))
-    before, revision = notebook.contents(), notebook.revision()
+    before, revision = notebook.contents(), notebook.view().revision
     changed = sheet("\n".join(WEEK).replace(old, new), "B,0.5,2,0,300,250,,", name="fixed.csv")
     with pytest.raises(Refusal, match=f"fixed.csv, row 2: {message}.*--correct"):
         notebook.add(changed)
-    assert (notebook.contents(), notebook.revision()) == (before, revision)
+    assert (notebook.contents(), notebook.view().revision) == (before, revision)
     assert len(notebook.add(changed, correct=True).corrected) == 1
     assert Counter(results(notebook.contents())) == Counter(results(contents_of(changed)))
     gone = {(e["number"], e["file"]) for e in notebook.history() if e["status"] == "corrected"}
@@ -198,22 +198,22 @@ def test_an_ambiguous_name_is_refused_with_the_choices(notebook, sheet):
 
 
 def test_the_revision_follows_what_the_models_learn_from(proposed, sheet):
-    seen = [proposed.revision()]
+    seen = [proposed.view().revision]
     with proposed.transaction(dry_run=True):
         proposed.add(sheet(*WEEK[:2]))
-        seen.append(proposed.revision())
+        seen.append(proposed.view().revision)
     proposed.cancel(["M08"])
     proposed.add_batch("find", 0, [], [Specimen("M07-4", "M07", {"T_iso": 300}, "pending")])
     proposed.add_calibration("abc", "init", {})
-    assert proposed.revision() == seen[0]
+    assert proposed.view().revision == seen[0]
     (first, *_) = proposed.add(sheet(HEADER, WEEK[1].replace("240", "250"))).measurements
-    seen.append(proposed.revision())
+    seen.append(proposed.view().revision)
     proposed.add_forecasts([Forecast(first.id, 1, 300, 280, 320)])
-    seen.append(proposed.revision())
+    seen.append(proposed.view().revision)
     proposed.add(sheet("melt,Ni", "A,0.1"))
-    seen.append(proposed.revision())
+    seen.append(proposed.view().revision)
     proposed.retract("A", "t90")
-    assert len({*seen, proposed.revision()}) == 6
+    assert len({*seen, proposed.view().revision}) == 6
 
 
 def test_forecasts_and_calibrations(notebook, sheet):

@@ -94,7 +94,7 @@ READ = {
     "melt,specimen,T_iso,t90|L7,s,300,1200|L7,x,350,600": TWO_HOLDS,
     "melt,T_iso,t90,notes|SD 1,350,600|,350,600,mean|S.D.,0,0|SEM,0,0": "SD 1 350: t90=600",
     "melt,T_iso,t90|L7,300,1200|L7,350,600|,325,900|,35,424.3": TWO_HOLDS,
-    "melt,specimen,T_iso,t90,Ms_RA|L6,a,300,9|L7,b,350,600,<50|L7,c,350,701,<50|L7,,350,651,<50": (
+    "melt,specimen,T_iso,t90,Ms_RA|L6,a,300,9|L7,b,350,600,<50|,c,350,701,<50|,,350,651,<50": (
         "L6 300: t90=9 | L7 350: t90=600 Ms_RA<50 | L7 350: t90=701 Ms_RA<50"
     ),
     "melt,T_iso,HV|L7,350,450|L7,350,460|L7,350,455": TRIPLE + "455",

@@ -37,6 +37,20 @@ def test_results_move_and_narrow_the_predictions(campaign, results_sheet):
     assert frozen["t90", 350] == pytest.approx(before["t90"], rel=1e-3)
 
 
+def test_a_result_that_its_model_cannot_use_is_named(campaign, results_sheet):
+    notes = campaign.ingest(results_sheet(*WEEK, f"A,{RECIPE},200,,,5000,")).notes
+    (note,) = (note for note in notes if "left out of a model" in note)
+    assert note.endswith(": A#3 t90.")
+
+
+def test_a_labs_own_melt_can_be_planned_again(campaign, results_sheet):
+    campaign.ingest(results_sheet(f"A,{RECIPE},250,,,,", f"A,{RECIPE},375,,,,"))
+    assert (campaign.status()["melts"], campaign.status()["pending"]) == (1, 2)
+    rows = campaign.next("A").rows
+    assert [row["specimen"] for row in rows] == ["A#1", "A#2"]
+    assert min(row["T_iso"] for row in rows) > 250
+
+
 def test_ingesting_again_or_as_a_dry_run_changes_nothing(campaign, results_sheet):
     assert len(campaign.ingest(results_sheet(*WEEK), dry_run=True).results) == 6
     assert campaign.status()["calibrations"] == []
