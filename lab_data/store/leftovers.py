@@ -40,7 +40,7 @@ class Leftovers:
                             "too much to tell whether one corrects the other. If it does, change "
                             f"one cell at a time, and ingest after each. {_OTHERWISE}"
                         )
-            for entry in entries if is_revised and self._is_cell(first) else ():
+            for entry in entries if self._is_cell(first) else ():
                 self.check_column(entry, self.sheet.gaining(entry.name, new_rows_too=True))
             if first.file in self.repeats:
                 text = "has no row for {}. Those results stay; `planner retract` takes them back"
@@ -49,7 +49,9 @@ class Leftovers:
     def _is_cell(self, entry: Entry) -> bool:
         """Whether only a cell is gone: a melt's own, or the last of a row that has no name."""
         specimen = self.ledger.specimens.get(entry.specimen or entry.read_on or 0)
-        return specimen is None or any(
+        if specimen is None:
+            return self.sheet.may_revise(entry)
+        return any(
             line.row.process
             and not (line.row.values or differences(self.ledger, specimen, line.row, self.layout))
             for line in self.sheet.melts.get(entry.melt, ())
