@@ -48,13 +48,14 @@ def _study_with(module: str, template: str) -> tuple[Study, list[str]]:
             name for (kind, name), by in plugins.owners.items() if (kind, by) == (wanted, plugin)
         ]
 
+    shown = [name for name in declared("quantities") if not plugins.quantities[name].hidden]
     base = config.parse(starting_config(plugins, template, (), reference=False), template)
     changes = {
-        "quantities": [*base.quantities, *declared("quantities")],
+        "quantities": [*base.quantities, *shown],
         "constraints": {name: {} for name in declared("constraints")} | base.constraints,
         "priors": {},
     }
-    return Study(base.model_copy(update=changes), plugins, Path()), declared("quantities")
+    return Study(base.model_copy(update=changes), plugins, Path()), shown
 
 
 def _check_quantity(quantity: Quantity, rows: Rows) -> None:

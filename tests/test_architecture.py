@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import planner
@@ -43,3 +45,17 @@ def test_the_engine_names_no_quantity_or_variable_of_a_plugin():
     for path in (ROOT / "planner").rglob("*.py"):
         nodes = ast.walk(ast.parse(path.read_text("utf-8")))
         assert not names & {n.value for n in nodes if isinstance(n, ast.Constant)}, path
+
+
+def test_only_choosing_melts_loads_torch(campaign):
+    (row,) = campaign.propose(1, 1).rows
+    analysis = {name: row[name] for name in ("melt", *campaign.study.space.elements)} | {"Ms": 300}
+    program = f"""
+import sys
+from planner import Campaign
+campaign = Campaign({str(campaign.folder)!r})
+assert campaign.ingest([{analysis!r}]).after
+campaign.predict({analysis!r})
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -97,8 +97,8 @@ def _inputs(rows: Rows) -> dict[str, Array]:
 
 
 def _with_best_process(models: Models, rows: Rows) -> Rows:
-    """Where a row leaves a process variable open, the value at which it is likeliest to pass."""
-    space = models.study.space
+    """Where a row leaves a process variable open, the value that is judged, or likeliest passes."""
+    space, rows = models.study.space, rows.filled(models.study.judged_at)
     gaps = {name: rows.gaps(name) for name in space.process}
     rows = rows.filled({name: space.middle[name] for name in space.process})
     for name, open_rows in gaps.items():

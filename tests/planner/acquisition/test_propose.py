@@ -102,7 +102,7 @@ def test_it_says_when_more_melts_would_teach_little(tmp_path, few_points):
         {"melts": 51},
         {"specimens": 0},
         {"goal": "optimize"},
-        {"maximize": ["Ys"]},
+        {"goal": "find", "maximize": ["Ys"]},
         {"goal": "win"},
         {"replicates": 3},
         {"baths": 0},
