@@ -40,23 +40,29 @@ def needs() -> dict[str, Need]:
         f"t90_{index}": Need("t90", at={"T_iso": partial(_temperature, node)})
         for index, node in enumerate(_NODES)
     }
-    probe = Need("Ms_RA", at={"T_iso": _probe})
-    return {"Bs": Need("Bs"), "Ms": Need("Ms"), "Ms_RA_probe": probe, **times}
+    probe = {"T_iso": _probe}
+    probes = {"T_probe": Need("T_probe", at=probe), "Ms_RA_probe": Need("Ms_RA", at=probe)}
+    return {"Bs": Need("Bs"), "Ms": Need("Ms"), **probes, **times}
 
 
 def log_rate(rows: Rows) -> Array:
-    """log10 of the fastest cooling, in K/s, that lets the bainite complete."""
+    """log10 of the fastest cooling, in K/s, that lets the bainite complete.
+
+    The times are averaged as logarithms. They differ little, and err together: in a plain sum,
+    each would seem to decide the rate alone when the planner shifts it to carry its error over.
+    """
     width = _window(rows)
-    speed = sum(
-        weight / 2 / (rows[f"t90_{index}"] * _delay(rows, width * (1 + node) / 2))
+    decades = sum(
+        weight / 2 * np.log10(rows[f"t90_{index}"] * _delay(rows, width * (1 + node) / 2))
         for index, (node, weight) in enumerate(zip(_NODES, _WEIGHTS, strict=True))
     )
-    return np.log10(width * speed) + FIT["offset"]
+    return np.log10(width) - decades + FIT["offset"]
 
 
 def highest_stable_hold(rows: Rows) -> Array:
+    """Counted from where Ms_RA was read, and not from Bs, whose error that reading has already."""
     reached = np.sqrt(np.maximum(rows["Ms"] - rows["Ms_RA_probe"], 0))
-    return _probe(rows) - (np.sqrt(_needed_drop(rows)) - reached) / _ENRICHMENT
+    return rows["T_probe"] - (np.sqrt(_needed_drop(rows)) - reached) / _ENRICHMENT
 
 
 def _probe(rows: Rows) -> Array:

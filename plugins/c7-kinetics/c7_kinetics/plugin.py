@@ -41,6 +41,17 @@ def planner_quantities() -> list[Quantity]:
     )
     return [
         Quantity(
+            "T_probe",
+            "°C",
+            "The hold at which Ms_RA is read, which an error in Bs must not move",
+            plausible=(-273, 1500),
+            prior=Prior(lambda rows: rows["T_iso"]),
+            per="specimen",
+            inputs=("T_iso",),
+            hidden=True,
+            templates=("continuous-cooling",),
+        ),
+        Quantity(
             "bainite_rate",
             "K/s",
             "Fastest cooling at which bainite completes and leaves stable austenite",
@@ -50,7 +61,7 @@ def planner_quantities() -> list[Quantity]:
             needs=kinetics.needs(),
             evidence=evidence,
             templates=("continuous-cooling",),
-        )
+        ),
     ]
 
 

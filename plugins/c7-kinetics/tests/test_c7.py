@@ -56,6 +56,13 @@ def test_an_alloy_that_turns_to_martensite_before_it_is_stable_is_rejected(campa
     assert rich["bainite_on_cooling"] == "rejected"
 
 
+def test_doubt_about_a_sluggish_alloy_does_not_make_it_a_good_bet(campaign):
+    sluggish = STEEL | {"C": 0.39, "Si": 1, "Mn": 2.5, "Al": 3.4, "Mo": 0.9, "cooling_rate": 0.2}
+    (row,) = campaign.predict(sluggish)
+    assert row["bainite_rate"] < 0.02 and row["bainite_rate_high"] < 2
+    assert row["p_accept"] < 0.12
+
+
 def test_runs_recalibrate_it_unless_ferrite_came_first(campaign):
     before = bainite_rate(campaign)
     runs = ["0.05,700,300", "1.5,480,<30", "3,470,180", "30,340,340"]
