@@ -106,7 +106,11 @@ _OF_BATCH = ("melts", "specimens", "confirm", "recut", "once_a_week")
 
 @click.command(params=[each for each in propose.params if each.name not in _OF_BATCH])
 @click.argument("melt")
-@click.option("--specimens", type=click.IntRange(1), help="Default: as many as are untested.")
+@click.option(
+    "--specimens",
+    type=click.IntRange(1),
+    help="Default: as many as are untested; 4 for a melt with none yet.",
+)
 @pass_campaign
 def next(campaign: "Campaign", melt: str, fmt: str, **options: Any) -> None:
     """Plan a cast melt's untested specimens again, from all that is known of it now.

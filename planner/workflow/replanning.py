@@ -29,17 +29,17 @@ def replan(
     """The options are those of the melt's batch, as far as ``options`` does not replace them."""
     with workspace.writing(dry_run) as notebook:
         models = workspace.models(notebook)
-        old = _untested(models, melt)
+        melt, old = _untested(models, melt, more="specimens" in options)
         request = _request(notebook, old, options)
         goal, grid, objectives = checked(models.study, request)
-        others = [s for s in models.specimens("pending") if s.melt != old[0].melt]
+        others = [s for s in models.specimens("pending") if s.melt != melt]
         context = Context(models, grid, objectives, request.seed, others)
-        batch = [s for s in others if s.batch == old[-1].batch]
-        chooser = Chooser(context, goal, request)
-        choice = chooser.specimens_of(old, beside=batch)
+        beside = [s for s in others if old and s.batch == old[-1].batch]
+        starts = old or [Specimen("", melt, {}, "pending")]
+        choice = Chooser(context, goal, request).specimens_of(starts, beside)
 
-        specimens = _renamed(models, old, advised(context.programme, choice))
-        notebook.replan(old[0].melt, specimens)
+        specimens = _renamed(models, melt, old, advised(context.programme, choice))
+        notebook.replan(melt, specimens)
         notes = [*_changes(models, old, specimens), *choice.remarks, *_hopeless(models, specimens)]
         proposal = plan.proposal(models.study, models.contents.melts, specimens, notes)
         if deliver:
@@ -47,7 +47,8 @@ def replan(
     return proposal
 
 
-def _untested(models: Models, name: str) -> list[Specimen]:
+def _untested(models: Models, name: str, more: bool) -> tuple[str, list[Specimen]]:
+    """The melt as the notebook names it, and its pending specimens."""
     melts = models.contents.melts
     melt = melts.get(name) or next(
         (melts[n] for n in melts if n.casefold() == name.casefold()), None
@@ -58,28 +59,31 @@ def _untested(models: Models, name: str) -> list[Specimen]:
         raise Refusal(
             f"Nothing is known of {melt.name} yet. Ingest its analysis or a result first."
         )
-    waiting = [specimen for specimen in models.specimens("pending") if specimen.melt == melt.name]
-    if not waiting:
-        raise Refusal(f"{melt.name} has no untested specimens. `planner propose` plans new ones.")
-    return waiting
+    if melt.status == "failed":
+        raise Refusal(f"The casting of {melt.name} failed. `planner propose` plans new melts.")
+    own = [specimen for specimen in models.contents.specimens if specimen.melt == melt.name]
+    waiting = [specimen for specimen in own if specimen.status == "pending"]
+    if own and not (waiting or more):
+        raise Refusal(f"{melt.name} has no untested specimens. For more, give --specimens.")
+    return melt.name, waiting
 
 
 def _request(notebook: Notebook, old: Sequence[Specimen], options: Mapping[str, Any]) -> Request:
     before: dict[str, Any] = {"goal": "find"}
     for batch in notebook.batches():
         # Batches of the first format do not record their objectives.
-        if batch.number == old[-1].batch and (batch.options or batch.goal != "optimize"):
+        if old and batch.number == old[-1].batch and (batch.options or batch.goal != "optimize"):
             before = {"goal": batch.goal, "seed": batch.seed, **batch.options}
     if "goal" in options:
         before |= {"maximize": (), "minimize": (), "match": {}}
     if len(old) % before.get("replicates", 1):
         del before["replicates"]
-    own = {"hours": None, "specimens": len(old), **options, "melts": 1}
+    own = {"hours": None, "specimens": len(old) or Request.specimens, **options, "melts": 1}
     return Request.of(**before | own)
 
 
 def _renamed(
-    models: Models, old: Sequence[Specimen], planned: Sequence[tuple[Any, Any]]
+    models: Models, melt: str, old: Sequence[Specimen], planned: Sequence[tuple[Any, Any]]
 ) -> list[Specimen]:
     """The lab has labelled its pieces, so their names stay; with their treatment, if that does."""
     searched = models.study.space.of_specimen
@@ -94,8 +98,8 @@ def _renamed(
         if piece := kept.get(index) or (free.pop(0) if free else None):
             specimens.append(replace(piece, process={**piece.process, **process}, advice=advice))
         else:
-            name = plan.specimen_name(old[0].melt, [*models.contents.specimens, *specimens])
-            specimens.append(Specimen(name, old[0].melt, process, "pending", advice=advice))
+            name = plan.specimen_name(melt, [*models.contents.specimens, *specimens])
+            specimens.append(Specimen(name, melt, process, "pending", advice=advice))
     order = {specimen.name: place for place, specimen in enumerate(old)}
     return sorted(specimens, key=lambda specimen: order.get(specimen.name, len(order)))
 

@@ -150,6 +150,18 @@ def test_a_plan_is_held_to_the_median_reading_and_the_margin(toy):
     assert f"floor was measured as {floors[0]:g}" in hints(toy)[0]
 
 
+def test_next_plans_for_a_melt_that_the_lab_cast_by_itself(toy):
+    toy.ingest(File("own.csv", b"melt,C,Mn,floor\nK3,0.45,0.5,340\n"))
+    rows = toy.next("k3").rows
+    assert [row["specimen"] for row in rows] == ["K3-1", "K3-2", "K3-3", "K3-4"]
+    assert all(row["C"] == 0.45 and 340 < row["T_bath"] <= 440 for row in rows)
+    assert toy.pending() == rows
+    toy.cancel("K3")
+    with pytest.raises(Refusal, match="give --specimens"):
+        toy.next("K3")
+    assert len(toy.next("K3", specimens=2).rows) == 2
+
+
 def test_next_keeps_to_the_batchs_baths(toy):
     rows = toy.propose(2, 2, "find", baths=2).rows
     report_floor(toy, rows[0], round(455 - 300 * rows[0]["C"]))
