@@ -10,17 +10,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from lab_data import archive
 from lab_data.errors import Refusal
-from lab_data.tables import read_file
 from planner._util.parallel import parallel_map
 from planner._util.tables import Record, Result, Table
 from planner.acquisition.request import Request
-from planner.problem import config
 from planner.problem.study import Study
 from planner.spec.virtual_lab import LabFamily
-from planner.workflow import proposing, review
-from planner.workflow.workspace import NOTEBOOK_NAME, Workspace
+from planner.workflow import folders, proposing, review
+from planner.workflow.workspace import Workspace
 
 MAX_WEEKS = 104
 MAX_LABS = 1000
@@ -75,9 +72,7 @@ def simulate(
         )
     study = workspace.study
     lab_family(study, family)
-    proposing.checked(study, request)
-    objectives = {study.quantity(name).name: 1 for name in request.maximize}
-    objectives |= {study.quantity(name).name: -1 for name in request.minimize}
+    objectives = proposing.checked(study, request)[2].signs
     seeds = range(seed, seed + labs)
     job = partial(_curve, _exported(workspace), family, request, objectives, weeks)
     curves = parallel_map(job, seeds, cluster, "Simulating labs")
@@ -88,16 +83,14 @@ def simulate(
 
 def simulate_pending(workspace: Workspace, family: str | None, seed: int) -> SimulatedSheet:
     """One simulated lab's results of the pending work. Nothing is stored."""
-    from planner.analysis.simulation.lab_work import carry_out, filled_in
+    from planner.analysis.simulation.lab_work import carry_out, cast_melts, filled_in
     from planner.analysis.simulation.truth import Truth
 
     truth = Truth(workspace.study, lab_family(workspace.study, family)(seed))
     planned = review.status(workspace)["pending_work"]
     if not planned:
         raise Refusal("No work is pending. Run `planner propose` first.")
-    with workspace.notebook() as notebook:
-        melts = notebook.contents().melts
-    work = carry_out(truth, planned, {name for name in melts if melts[name].status == "cast"})
+    work = carry_out(truth, planned, cast_melts(workspace))
     return SimulatedSheet(
         [row | {"notes": "simulated"} for row in filled_in(truth, work)], work.lost
     )
@@ -121,12 +114,10 @@ def lab_family(study: Study, name: str | None) -> LabFamily:
 
 def _exported(workspace: Workspace) -> dict[Path, bytes]:
     """The campaign as bytes, since a cluster's workers cannot see its folder."""
-    with tempfile.TemporaryDirectory() as folder, workspace.notebook() as notebook:
-        archive.export(notebook, Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        folders.export(workspace, Path(folder))
         paths = (path for path in Path(folder).rglob("*") if path.is_file())
-        files = {path.relative_to(folder): path.read_bytes() for path in paths}
-    settings = (config.FILE_NAME, *workspace.config.files())
-    return files | {Path(name): read_file(workspace.folder / name).content for name in settings}
+        return {path.relative_to(folder): path.read_bytes() for path in paths}
 
 
 def _curve(
@@ -140,17 +131,17 @@ def _curve(
     from planner.analysis.simulation.loop import our_proposer, run_weeks
 
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
+        export, folder = Path(temporary, "export"), Path(temporary, "campaign")
         for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        archive.restore(folder, folder / NOTEBOOK_NAME)
+            (export / name).parent.mkdir(parents=True, exist_ok=True)
+            (export / name).write_bytes(content)
+        folders.restore(export, folder)
         copy = Workspace(folder)
         with copy.notebook() as notebook:
             notebook.cancel()
         lab = lab_family(copy.study, family)(seed)
         run = run_weeks(copy, lab, our_proposer(copy, request), objectives)
-        return [week.measures for week in itertools.islice(run, weeks + 1)]
+        return list(itertools.islice(run, weeks + 1))
 
 
 def _caveats(status: Record) -> list[str]:

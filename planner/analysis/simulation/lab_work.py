@@ -10,6 +10,7 @@ from planner.analysis.simulation.truth import Truth
 from planner.spec.quantity import Quantity
 from planner.spec.rows import Rows
 from planner.spec.virtual_lab import Foundry
+from planner.workflow.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Work:
     """Its rows as they were run, with the analysis, and with the readings under ``found``."""
     lost: list[str] = field(default_factory=list)
     """The melts whose casting failed."""
+
+
+def cast_melts(workspace: Workspace) -> set[str]:
+    with workspace.notebook() as notebook:
+        return {name for name, melt in notebook.contents().melts.items() if melt.status == "cast"}
 
 
 def carry_out(truth: Truth, planned: Sequence[Record], cast: Collection[str] = ()) -> Work:

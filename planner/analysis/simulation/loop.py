@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lab_data.tables import write_csv
 from planner._util.tables import Record
 from planner._util.threads import CHUNK
 from planner.acquisition.request import Request
-from planner.analysis.simulation.lab_work import Work, carry_out, filled_in, inputs
+from planner.analysis.simulation.lab_work import Work, carry_out, cast_melts, filled_in, inputs
 from planner.analysis.simulation.measures import map_measures, specimen_measures
 from planner.analysis.simulation.truth import Truth
 from planner.region.assessment import TOLERANCES, Assessment
@@ -28,13 +28,6 @@ Proposer = Callable[[int], list[Record]]
 """Gives a week's sheet, with ``melt``, ``specimen`` and the inputs in each row."""
 
 
-@dataclass(frozen=True)
-class Week:
-    measures: Record
-    """How the campaign stands once this week's results are in."""
-    work: Work
-
-
 def our_proposer(workspace: Workspace, request: Request) -> Proposer:
     """``planner propose``, with another seed each week."""
     return lambda week: proposing.propose(workspace, replace(request, seed=week)).rows
@@ -47,11 +40,9 @@ def work_weeks(
     truth = Truth(workspace.study, lab)
     workspace.share_points = _SHARE_POINTS
     for week in itertools.count(1):
-        planned = propose(week)
+        work = carry_out(truth, propose(week), cast_melts(workspace))
         with workspace.notebook() as notebook:
-            melts = notebook.contents().melts
-            work = carry_out(truth, planned, {n for n in melts if melts[n].status == "cast"})
-            if recorded := [melt for melt in work.lost if melt in melts]:
+            if recorded := [melt for melt in work.lost if melt in notebook.contents().melts]:
                 notebook.cancel(recorded, failed=True)
         if work.tested:
             sheet = write_csv(filled_in(truth, work, unreported)).encode()
@@ -61,27 +52,25 @@ def work_weeks(
 
 def run_weeks(
     workspace: Workspace, lab: VirtualLab, propose: Proposer, objectives: Mapping[str, int]
-) -> Iterator[Week]:
-    """Week 0, which is the start, and every week after it, each judged against the truth."""
+) -> Iterator[Record]:
+    """The measures of week 0, which is the start, and of every week after it."""
     truth = Truth(workspace.study, lab)
     points = truth.sample(MAP_POINTS)
     true_region = truth.good(points)
-    with workspace.notebook() as notebook:
-        before = {melt.name for melt in notebook.contents().melts.values() if melt.status == "cast"}
+    before = cast_melts(workspace)
     tested: list[Record] = []
     lost = 0
     for week, work in enumerate(itertools.chain([Work()], work_weeks(workspace, lab, propose))):
         tested += work.tested
         lost += len(work.lost)
         grade = grades(workspace, points)
-        measures = {
+        yield {
             "week": week,
             "melts": len({row["melt"] for row in tested} - before) + lost,
             "lost_castings": lost,
             **map_measures(true_region, *(grade >= least for least in TOLERANCES.values())),
             **specimen_measures(truth, inputs(truth, tested), objectives),
         }
-        yield Week(measures, work)
 
 
 def grades(workspace: Workspace, rows: Rows) -> Array:

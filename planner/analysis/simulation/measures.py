@@ -13,13 +13,13 @@ DISTINCT = 0.25
 
 
 def specimen_measures(
-    truth: Truth, specimens: Rows, objectives: Mapping[str, int], distance: float = DISTINCT
+    truth: Truth, specimens: Rows, objectives: Mapping[str, int]
 ) -> dict[str, float]:
     """Measures of the specimens so far. An objective's sign is +1 to maximize, -1 to minimize."""
     good = specimens.take(truth.good(specimens))
     measures = {
         "good_share": _ratio(good.count, specimens.count),
-        "distinct_alloys": distinct_alloys(truth.study.space, good, distance),
+        "distinct_alloys": distinct_alloys(truth.study.space, good),
     }
     for name, sign in objectives.items():
         best = sign * np.max(sign * truth.of(name, good)) if good.count else np.nan
@@ -27,12 +27,11 @@ def specimen_measures(
     return measures
 
 
-def distinct_alloys(space: Space, specimens: Rows, distance: float = DISTINCT) -> int:
-    """Counts, in order, the alloys that lie at least ``distance`` from all counted before."""
-    scaled = Rows((name, space.to_unit(name, specimens[name])) for name in space.elements)
+def distinct_alloys(space: Space, specimens: Rows) -> int:
+    """Counts, in order, the alloys that lie at least ``DISTINCT`` from all counted before."""
     counted: list[Array] = []
-    for alloy in scaled.matrix(space.elements):
-        if all(np.linalg.norm(alloy - other) >= distance for other in counted):
+    for alloy in space.positions(specimens):
+        if all(np.linalg.norm(alloy - other) >= DISTINCT for other in counted):
             counted.append(alloy)
     return len(counted)
 
@@ -40,10 +39,15 @@ def distinct_alloys(space: Space, specimens: Rows, distance: float = DISTINCT) -
 def map_measures(true: Array, low: Array, mid: Array, high: Array) -> dict[str, float]:
     """Compares the regions accepted at each tolerance with the true one, as masks over points."""
     return {
-        "map_error": 1 - _ratio((mid & true).sum(), (mid | true).sum()),
+        "map_error": map_error(true, mid),
         "undecided": float(np.mean(high & ~low)),
         "true_kept": _ratio((high & true).sum(), true.sum()),
     }
+
+
+def map_error(true: Array, mapped: Array) -> float:
+    """1 less the intersection over the union."""
+    return 1 - _ratio((mapped & true).sum(), (mapped | true).sum())
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -1,6 +1,6 @@
 """What is really so in a simulated lab."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,12 +39,12 @@ class Truth:
         rows = self.given(rows)
         return self._of(name, rows, self.lab.truth(rows))
 
-    def holds(self, rows: Rows, constraints: Iterable[str] | None = None) -> dict[str, Array]:
-        """Where each of these constraints holds; by default, each of the campaign's."""
+    def holds(self, rows: Rows) -> dict[str, Array]:
+        """Where each of the campaign's constraints holds."""
         rows = self.given(rows)
         known = self.lab.truth(rows)
         verdicts = {}
-        for name in self.study.constraints if constraints is None else constraints:
+        for name in self.study.constraints:
             if name in known:
                 verdicts[name] = known[name] > 0
             else:
@@ -52,9 +52,9 @@ class Truth:
                 verdicts[name] = np.all([self._meets(c, rows, known) for c in conditions], axis=0)
         return verdicts
 
-    def good(self, rows: Rows, constraints: Iterable[str] | None = None) -> Array:
+    def good(self, rows: Rows) -> Array:
         """Which rows meet all of them."""
-        verdicts = self.holds(rows, constraints).values()
+        verdicts = self.holds(rows).values()
         return np.all([np.ones(rows.count, dtype=bool), *verdicts], axis=0)
 
     def _meets(self, condition: Condition, rows: Rows, known: Mapping[str, Array]) -> Array:

@@ -55,10 +55,8 @@ def test_the_loop_ingests_what_the_lab_measured_and_recuts_a_real_melt(campaign)
     assert melts["A"].composition["C"] == STEEL["C"]
     assert stored["B", "Ms"] == lab.measure(Rows.of(**lab.cast(other), T_iso=590))[0]["Ms"]
     assert str(stored["B-1", "t90"]) == ">10800"
-    assert (week.measures["melts"], week.measures["good_share"]) == (1, 0.5)
-    assert week.measures["best_Ys"] == pytest.approx(
-        lab.truth(Rows.of(**STEEL, T_iso=360))["Ys"][0]
-    )
+    assert (week["melts"], week["good_share"]) == (1, 0.5)
+    assert week["best_Ys"] == pytest.approx(lab.truth(Rows.of(**STEEL, T_iso=360))["Ys"][0])
 
 
 class Unlucky(BainiteLab):
@@ -70,7 +68,7 @@ def test_a_lost_casting_is_recorded_as_failed_and_counts_as_a_melt(campaign):
     sheet = campaign.propose(1, 2, "find").rows
     run = run_weeks(campaign.workspace, Unlucky(1), lambda _: sheet, {})
     _, week = itertools.islice(run, 2)
-    assert (week.measures["melts"], week.measures["lost_castings"]) == (1, 1)
+    assert (week["melts"], week["lost_castings"]) == (1, 1)
     assert [melt.status for melt in campaign.melts()] == ["failed"]
 
 
@@ -103,12 +101,6 @@ def test_a_template_without_a_lab_is_refused(campaign):
     campaign.study.template = replace(campaign.study.template, virtual_lab=None)
     with pytest.raises(Refusal, match="has no simulated lab"):
         campaign.simulate()
-
-
-@pytest.mark.parametrize("name", ["curves.txt", "nowhere/curves.png"])
-def test_a_plot_that_cannot_be_saved_is_refused_before_the_work(campaign, tmp_path, name):
-    result = CliRunner().invoke(command, ["--plot", str(tmp_path / name)], obj=campaign.folder)
-    assert "Cannot draw" in str(result.exception)
 
 
 def test_means_skip_labs_without_a_value_and_are_drawn():
