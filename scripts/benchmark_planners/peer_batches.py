@@ -32,9 +32,9 @@ class Search:
     """Specimens that may be scored for one melt."""
     random: np.random.Generator
 
-    def ladder(self, score: Score, unlike: Array, spacing: float = SPACING) -> pd.DataFrame:
+    def ladder(self, score: Score, unlike: Array) -> pd.DataFrame:
         """The melt whose evenly spaced holds have the highest sum, away from earlier alloys."""
-        steps = spacing * np.arange(HOLDS)
+        steps = SPACING * np.arange(HOLDS)
 
         def specimens(lowest: pd.DataFrame) -> pd.DataFrame:
             every = lowest.loc[lowest.index.repeat(HOLDS)].reset_index(drop=True)
