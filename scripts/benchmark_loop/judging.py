@@ -51,10 +51,15 @@ def judged(planners: Mapping[str, Planner], run: Run, mapper: Mapper | None) -> 
 
 
 def strongest_steel(truth: Truth) -> float:
-    """The highest true strength that works, from shrinking clouds around the best so far."""
-    space, random = truth.study.space, np.random.default_rng(0)
-    rows = truth.sample(MAP_POINTS)
-    for width in np.geomspace(0.15, 0.01, 12):
+    """The highest true strength that works. A single climb may end on a lesser peak."""
+    return max(_climb(truth, seed) for seed in range(4))
+
+
+def _climb(truth: Truth, seed: int) -> float:
+    """By shrinking clouds around the best so far."""
+    space, random = truth.study.space, np.random.default_rng(seed)
+    rows = truth.sample(MAP_POINTS, seed)
+    for width in np.geomspace(0.3, 0.004, 30):
         strength = np.where(truth.good(rows), truth.of(OBJECTIVE, rows), 0)
         best = rows.take(np.argsort(-strength)[:20].repeat(100))
         moved = np.arange(best.count) % 100 > 0
