@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lab_data.dilatometry import sparse, treatment
+from lab_data.dilatometry import treatment
 from lab_data.dilatometry.cleaning import STEEL_EXPANSION, Run, clean
-from lab_data.dilatometry.cooling import QUENCH_RATE, hottest_martensite
+from lab_data.dilatometry.cooling import read_cooling
 from lab_data.dilatometry.curve import Curve
 from lab_data.dilatometry.extrapolation import extrapolate_t90
 from lab_data.dilatometry.findings import EXPLANATIONS, Analysis, Kind, Transformation
@@ -15,8 +15,9 @@ from lab_data.dilatometry.heating import read_heating
 from lab_data.dilatometry.hold import Kinetics, read_hold
 from lab_data.dilatometry.legs import Leg, make_leg
 from lab_data.dilatometry.martensite import AFTER_IDLE_HOLD, QUENCHED, RETAINED, Arrival
-from lab_data.dilatometry.programme import Programme, find_programme
-from lab_data.dilatometry.tangents import METHODS, Method, Stroke
+from lab_data.dilatometry.programme import Programme, find_pause, find_programme
+from lab_data.dilatometry.stages import HARD_QUENCH_RATE, QUENCH_RATE
+from lab_data.dilatometry.tangents import METHODS, Construction, Method
 from lab_data.dilatometry.usable import keep_usable
 from lab_data.errors import Refusal
 from lab_data.records import Value
@@ -24,6 +25,8 @@ from lab_data.records import Value
 _AUSTENITE_FROM = 650.0
 """°C. A cooling that is first seen below this may have transformed already."""
 _NO_BAINITE_ABOVE = 620.0
+_RECALESCENCE_ABOVE = 550.0
+"""°C. The heat of pearlite can halt a cooling by itself."""
 _UNMISTAKABLE = 8e-4
 """Strain; some 15 % of ferrite or pearlite."""
 _UNDERSHOOT_K = 15
@@ -52,7 +55,7 @@ class _Findings:
     readings: dict[str, Value]
     notes: list[str]
     transformations: list[Transformation] = field(default_factory=list)
-    strokes: list[Stroke] = field(default_factory=list)
+    constructions: list[Construction] = field(default_factory=list)
     doubtful_quench: bool = False
 
 
@@ -102,7 +105,10 @@ def analyze(curve: Curve, method: Method = "tangent") -> Analysis:
         run=run,
         programme=programme,
         kinetics=kinetics,
-        strokes=(*found.strokes, *(s for each in found.transformations for s in each.strokes)),
+        constructions=(
+            *found.constructions,
+            *(s for each in found.transformations for s in each.constructions),
+        ),
     )
 
 
@@ -110,7 +116,7 @@ def _read_heating(found: _Findings, heating: Leg, cooling: Leg | None) -> None:
     austenite_slope = float(np.median(cooling.slopes(10, 10)[0][:150])) if cooling else None
     for name, reading in read_heating(heating, austenite_slope, found.method).items():
         found.readings[name] = reading.value
-        found.strokes += reading.strokes
+        found.constructions += reading.constructions
         if reading.value.relation != "=":
             found.notes.append("Austenite was not seen to be complete by the end of the heating.")
 
@@ -120,38 +126,36 @@ def _read_cooling(found: _Findings, leg: Leg) -> Kind:
     early = found.kinetics.early if found.kinetics and len(holds) == 1 else 0.0
     arrival = Arrival(holds[0].temperature, early) if holds else None
     speed = rate.number if rate else None
-    cooling = sparse.read_cooling(leg, found.method, speed, QUENCHED, arrival)
-    stages, unseen, found.doubtful_quench = cooling.stages, cooling.unseen, cooling.doubtful
+    cooling = read_cooling(leg, found.method, speed, QUENCHED, arrival)
+    stages, found.doubtful_quench = cooling.stages, cooling.doubtful
     found.transformations += stages
-    if not stages:
-        if not holds:
-            found.notes.append(f"No transformation shows on cooling to {unseen.number:g} °C.")
-        return Kind.CONTINUOUS_COOLING
+    ms = next((stage.start for stage in stages if stage.martensite), None)
     diffusive = [stage for stage in stages if not stage.martensite]
-    found.readings["cooling_start"] = stages[0].start
-    if not holds:
-        found.readings["cooling_finish"] = (diffusive or stages)[-1].finish
-        last = stages[-1]
-        if last.start.number <= hottest_martensite(speed):
-            # The tail of so low a bainite may be martensite.
-            unseen = Value(last.start.number, "<")
-        found.readings["Ms_cct"] = last.start if last.martensite else unseen
-    if stages[-1].martensite:
+    pause = (
+        None if holds else find_pause(found.run, found.programme.cooling, ms.number if ms else 0)
+    )
+    if stages:
+        found.readings["cooling_start"] = stages[0].start
+    if ms:
         # Ferrite or bainite leaves the austenite richer in carbon, and a deformation harder.
-        untouched = not (diffusive or found.run.deformation or _stalled(found, stages[0].start))
+        untouched = not (diffusive or pause or found.run.deformation)
         of_alloy = untouched and leg.temperature[0] >= _AUSTENITE_FROM
-        found.readings["Ms" if of_alloy else "Ms_secondary"] = stages[-1].start
-    quenched = not diffusive and (speed or 0) >= QUENCH_RATE
+        found.readings["Ms" if of_alloy else "Ms_secondary"] = ms
+    if stages and not holds:
+        found.readings["cooling_finish"] = (diffusive or stages)[-1].finish
+        found.readings["Ms_cct"] = ms or cooling.bound
+    elif not holds:
+        found.notes.append(f"No transformation shows on cooling to {cooling.bound.number:g} °C.")
+    if cooling.ambiguous:
+        found.notes.append(
+            "The expansion on cooling may be bainite as well as martensite, so it gives no Ms. "
+            f"Quench faster than {HARD_QUENCH_RATE:g} K/s, and log a row at least every 5 K."
+        )
+    if pause and pause < _RECALESCENCE_ABOVE:
+        found.notes.append(f"The cooling paused near {pause:.0f} °C, and the specimen grew there.")
+        return Kind.UNRESOLVED_HOLD
+    quenched = ms and not diffusive and (speed or 0) >= QUENCH_RATE
     return Kind.QUENCH if quenched else Kind.CONTINUOUS_COOLING
-
-
-def _stalled(found: _Findings, start: Value) -> bool:
-    """Whether the cooling all but stopped there, so that the expansion may be a hold's bainite."""
-    rows = found.programme.cooling
-    coldest = np.minimum.accumulate(found.run.temperature[rows])
-    marks = start.number + np.array([60, 30, 5, -10])
-    before, _, during = np.diff(np.interp(-marks, -coldest, found.run.clock[rows]))
-    return not found.programme.holds and during > max(10 * before, 10) and marks[3] > coldest[-1]
 
 
 def _kind_of_hold(found: _Findings, kinetics: Kinetics) -> Kind:
@@ -187,19 +191,19 @@ def _read_dilatation(found: _Findings, kinetics: Kinetics, quench: Leg | None) -
     run = found.run
     if np.isnan(run.temperature[0]):
         return
-    scale, doubt = 1.0, 0.01
+    scale, sd = 1.0, 0.01
     if run.assumed_mm:
         length = treatment.specimen_length(run, quench)
         if length is None:
             found.notes.append("Without the specimen's length there is no dilatation.")
             return
-        scale, doubt = run.assumed_mm / length[0], length[1]
+        scale, sd = run.assumed_mm / length[0], length[1]
         found.notes.append(
             f"The file gives no specimen length; {length[0]:.3g} mm is assumed, "
             "which fits the contraction of its austenite."
         )
     gain, error = (100 * scale * strain for strain in kinetics.gain)
-    uncertainty = round(math.hypot(error, doubt * gain), 4)
+    uncertainty = round(math.hypot(error, sd * gain), 4)
     found.readings["dilatation"] = Value(round(gain, 4) + 0.0, uncertainty=uncertainty)
 
 
@@ -217,7 +221,7 @@ def _read_final_cooling(found: _Findings, leg: Leg | None, kind: Kind) -> None:
     if kind == Kind.HOLD and found.kinetics:
         # A length that wanders on the plateau goes on wandering as the specimen cools.
         austenite = replace(austenite, least=max(austenite.least, 6 * found.kinetics.wander))
-    cooling = sparse.read_cooling(leg, found.method, None, austenite)
+    cooling = read_cooling(leg, found.method, None, austenite)
     stages = cooling.stages
     found.transformations += stages
     top = float(leg.temperature[0])
@@ -232,7 +236,7 @@ def _read_final_cooling(found: _Findings, leg: Leg | None, kind: Kind) -> None:
             return
         start = stages[0].start if kind == Kind.HOLD else start or stages[0].start
     if start is None:
-        found.readings["Ms_RA"] = cooling.unseen
+        found.readings["Ms_RA"] = cooling.bound
         return
     if start.number < leg.temperature[-1] + _LAST_K:
         found.readings["Ms_RA"] = Value(float(leg.temperature[-1]) + _LAST_K, "<")

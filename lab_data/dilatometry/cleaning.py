@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lab_data.dilatometry import faults
-from lab_data.dilatometry.curve import Array, Curve
+from lab_data.dilatometry.curve import LARGEST_NUMBER, Array, Curve
 from lab_data.dilatometry.deformation import Deformation, take_out_deformation
 from lab_data.dilatometry.robust import noise, running_median
 from lab_data.errors import Refusal
@@ -18,7 +18,6 @@ AUSTENITE_EXPANSION = 23e-6
 _TEMPERATURES = (-273.15, 2500.0)
 FULL_TRANSFORMATION = 7e-3
 """The strain that stands for a fraction of 1, so that one set of thresholds serves."""
-_LARGEST_NUMBER = 1e12
 _STRIDE_K = 20
 
 
@@ -43,7 +42,11 @@ class Run:
 def clean(curve: Curve) -> Run:
     """Raises `Refusal` for numbers that no dilatometer gives."""
     notes = list(curve.notes)
-    clock, temperature, signal = _complete_rows(curve, notes)
+    clock, temperature, signal = curve.channels()
+    _check_clock(curve, clock)
+    rows = max(len(each) for each in (curve.time, curve.temperature) if each is not None)
+    if missing := rows - len(clock):
+        notes.append(f"Rows left out for a missing number: {missing}.")
     measured = curve.strain is not None or curve.length is not None
     strain, assumed_mm, deformation = signal, None, None
     if measured:
@@ -81,28 +84,6 @@ def clean(curve: Curve) -> Run:
     return Run(clock, temperature, strain, timed, tuple(notes), scatter, assumed_mm, deformation)
 
 
-def _complete_rows(curve: Curve, notes: list[str]) -> Array:
-    """Clock, temperature and signal; shape (3, rows)."""
-    signal = next((s for s in (curve.strain, curve.length, curve.fraction) if s is not None), None)
-    needed = curve.temperature if curve.fraction is None else curve.time
-    if signal is None or needed is None:
-        raise Refusal(f"{curve.name} needs temperature and length, or time and fraction.")
-    channels = [
-        np.arange(len(signal)) if curve.time is None else curve.time,
-        np.zeros(len(signal)) if curve.temperature is None else curve.temperature,
-        signal,
-    ]
-    if len({np.shape(channel) for channel in channels}) > 1:
-        raise Refusal(f"{curve.name}: the reader gave channels of unequal length.")
-    numbers = np.array(channels, dtype=float)
-    whole = (np.abs(numbers) < _LARGEST_NUMBER).all(axis=0)
-    if not whole.all():
-        notes.append(f"Rows left out for a missing number: {np.count_nonzero(~whole)}.")
-        numbers = numbers[:, whole]
-    _check_clock(curve, numbers[0])
-    return numbers
-
-
 def _check_clock(curve: Curve, clock: Array) -> None:
     if len(clock) < MIN_ROWS:
         raise Refusal(
@@ -132,7 +113,8 @@ def _without_dropouts(
         temperature = np.where(
             failed, np.interp(clock, clock[sound], temperature[sound]), temperature
         )
-    lost |= faults.failed_gauge(temperature, strain)
+    if lost.mean() <= 0.5:
+        lost[~lost] = faults.failed_gauge(temperature[~lost], strain[~lost])
     if count := np.count_nonzero(failed | lost):
         if count > len(clock) / 2:
             raise Refusal(
@@ -157,7 +139,7 @@ def _strain(curve: Curve, signal: Array, slopes: Array) -> tuple[Array, float | 
 
 def mean_expansion(change: Array, temperature: Array) -> float:
     """The size of a typical change per kelvin; 0 where the run cannot tell."""
-    whole = (np.abs(change) < _LARGEST_NUMBER) & (np.abs(temperature) < _LARGEST_NUMBER)
+    whole = (np.abs([change, temperature]) < LARGEST_NUMBER).all(axis=0)
     return _typical(_expansions(change[whole], temperature[whole]))
 
 

@@ -1,232 +1,130 @@
-"""Finds the transformations on one cooling, and tells martensite from the others."""
+"""Reads a cooling by tangents where its rows are close, and by a fitted law where they are not."""
 
+import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from lab_data.dilatometry.cleaning import STEEL_EXPANSION
-from lab_data.dilatometry.curve import Array
 from lab_data.dilatometry.findings import Transformation
-from lab_data.dilatometry.legs import Leg, Line
-from lab_data.dilatometry.tangents import (
-    OFFSET,
-    Dip,
-    Flank,
-    Method,
-    Reading,
-    find_dip,
-    find_flank,
-    read_crossing,
-    read_departure,
+from lab_data.dilatometry.legs import COARSE_K, Leg
+from lab_data.dilatometry.martensite import (
+    Arrival,
+    Austenite,
+    MartensiteFit,
+    evidence_of_bainite,
+    fit_martensite,
 )
+from lab_data.dilatometry.stages import (
+    HARD_QUENCH_RATE,
+    HOTTEST_MARTENSITE,
+    QUENCH_RATE,
+    find_transformations,
+    hottest_martensite,
+    is_gentle,
+)
+from lab_data.dilatometry.tangents import Method
 from lab_data.records import Value
 
-QUENCH_RATE = 10.0
-"""K/s, from which on a cooling is called a quench."""
-HARD_QUENCH_RATE = 25.0
-"""From here on, low bainite has no time, and the heat of martensite can notch its dip."""
-_BEFORE_K, _AFTER_K = 40, 20
-_EDGE_K = 6
-_BRIEFEST_FADING_K = 35
-"""Martensite does not die away within this, only to start again."""
-_LEAST_BEND = 1.3e-6
-"""The least fall in slope, from the stretch before a point to the stretch after it, that marks
-an onset. A curved baseline gives under 1e-6."""
-_FIRST_DEPTH = 5e-6
-"""How far the slope must fall for the first transformation. Later ones have less austenite."""
-_NOISE_MARGIN = 4
-_SHOULDER = 0.3
-"""The share of a dip's depth by which the slope must recover before another stage can begin."""
-_GAS_SURGE_K = 150
-"""At the top of a quench the specimen's ends lag behind the thermocouple."""
-_FERRITE_TO_AUSTENITE = (0.58, 0.72)
-"""The range of the ratio of their coefficients of expansion."""
+_BLIND_K = 5
+"""Martensite that starts this close to the end of the cooling would not show."""
+_SHAPELESS_K = 15
+"""With rows further apart, tangents cannot tell martensite by its shape."""
+_TIGHT, _LOOSE = 3e-5, 2e-4
+"""Strains by which the rows miss the law."""
+_ROUNDING_K = 5.0
+"""Real martensite sets in less sharply than the law."""
+_POSSIBLE, _LIKELY = 0.15, 0.8
+_NOISY = 2.5e-5
+"""Strain, of a kelvin's mean. Such noise hides the shape of an onset, as rows far apart do."""
+_LAST_MARTENSITE = 450.0
+"""°C. Martensite may hide in the tail of a bainite that ends below this."""
+_LEAN_ABOVE = 380.0
+"""°C. A steel with a higher Ms is seldom hardenable enough for a gentle cooling."""
+_RULED_OUT, _PROVEN = -7.0, 13.0
+"""Log Bayes factors of bainite. Real martensite, with its rounded onset, reaches 10."""
 
 
 @dataclass(frozen=True)
-class _Stage:
-    dip: Dip
-    before: Flank
-    limit: int
-    """The last point before the next stage."""
+class Cooling:
+    stages: list[Transformation]
+    bound: Value
+    """The bound on the start of a martensite that did not show."""
+    doubtful: bool = False
+    """Whether something may well have formed, though nothing is listed."""
+    ambiguous: bool = False
+    """Whether the first stage is not listed as martensite only because it may be bainite."""
 
 
-def find_transformations(
-    leg: Leg, method: Method, rate: float | None, least_strain: float
-) -> list[Transformation]:
-    """In order of cooling. One that opens a gap of less than ``least_strain`` is not believed."""
-    stages = _find_stages(leg, rate, least_strain)
-    if not stages:
-        return []
-    last, first = len(leg) - 1, stages[0].before
-    found: list[Transformation] = []
-    done = Value(0.0, uncertainty=0.0)
-    for stage in stages:
-        martensite = _is_martensite(leg, stage, rate, last=stage is stages[-1])
-        # Whatever follows the start of martensite is more martensite.
-        final = martensite or stage is stages[-1]
-        after = find_flank(leg, stage.dip, last if final else stage.limit, tail=True)
-        start = read_crossing(leg, stage.dip, stage.before, method)
-        finish = read_departure(leg, stage.dip, after, method)
-        shrinks_again = after.baseline.slope > 0.4 * first.baseline.slope
-        if final and not (shrinks_again and last - after.point > _AFTER_K):
-            finish = Reading(Value(float(leg.temperature[after.point]), "<"))
-        total = _lever_rule(leg, last if final else after.point, first.baseline, first.point)
-        doubt = np.hypot(total.uncertainty or 0, done.uncertainty or 0)
-        fraction = Value(round(max(0, total.number - done.number), 2), "=", round(doubt, 2))
-        strokes = start.strokes + finish.strokes
-        gap = leg.strain[after.point] - stage.before.baseline.at(leg.temperature[after.point])
-        found.append(
-            Transformation(martensite, start.value, finish.value, fraction, float(gap), strokes)
-        )
-        if final:
-            break
-        done = total
-    return found
+def read_cooling(
+    leg: Leg,
+    method: Method,
+    rate: float | None,
+    austenite: Austenite,
+    arrival: Arrival | None = None,
+) -> Cooling:
+    """Low bainite and the martensite after it can look like one expansion."""
+    cooling = _read_stages(leg, method, rate, austenite, arrival)
+    if not cooling.stages:
+        return cooling
+    first, last = cooling.stages[0], cooling.stages[-1]
+    if first.martensite and rate and not arrival and _may_be_bainite(leg, first.start.number, rate):
+        cooling = replace(cooling, stages=[replace(first, martensite=False)], ambiguous=True)
+    if last.finish.number < _LAST_MARTENSITE:
+        highest = min(last.start.number + 2 * (last.start.uncertainty or 0), HOTTEST_MARTENSITE)
+        cooling = replace(cooling, bound=Value(round(highest, 1), "<"))
+    return cooling
 
 
-def hottest_martensite(rate: float | None) -> float:
-    """°C. An expansion that starts above this is ferrite or bainite, however abrupt it is."""
-    return 440 if rate is None else 520 if rate >= QUENCH_RATE else 400
+def _may_be_bainite(leg: Leg, start: float, rate: float) -> bool:
+    """If the log is poor and the cooling gentle, unless ruled out; if either, only if proven."""
+    near = np.abs(leg.temperature - start) < 40
+    poor = np.median(leg.spacing[near]) > COARSE_K or np.median(leg.noise[near]) > _NOISY
+    if poor and is_gentle(rate):
+        return start > _LEAN_ABOVE or evidence_of_bainite(leg, start) > _RULED_OUT
+    return bool(poor or is_gentle(rate)) and evidence_of_bainite(leg, start) > _PROVEN
 
 
-def _find_stages(leg: Leg, rate: float | None, least_strain: float) -> list[_Stage]:
-    stages: list[_Stage] = []
-    slopes = leg.slopes(5, 5)[0]
-    for first, dip, last in _dips(leg, rate):
-        before = find_flank(leg, dip, first if stages else 0)
-        beyond = min(dip.point + _BEFORE_K * (2 if stages else 1), len(leg) - 1)
-        gap = leg.strain[beyond] - before.baseline.at(leg.temperature[beyond])
-        # A baseline tilted by noise opens a gap too.
-        gap -= _NOISE_MARGIN * leg.noise[dip.point]
-        level = float(np.median(slopes[max(0, before.point - 120) : before.point + 1]))
-        if before.point < _AFTER_K:
-            # So short a baseline may be all artefact, such as the step of the gas valve.
-            level = min(level, STEEL_EXPANSION)
-        depth = level - dip.tangent.slope
-        if stages:
-            believed = gap >= OFFSET
-        else:
-            surge = (rate or 0) >= QUENCH_RATE / 2 and dip.point < _GAS_SURGE_K
-            believed = depth >= _FIRST_DEPTH and gap >= least_strain * (4 if surge else 1)
-        if believed:
-            stages.append(_Stage(dip, before, last))
-        elif stages:
-            stages[-1] = replace(stages[-1], limit=last)
-    return stages
+def _read_stages(
+    leg: Leg, method: Method, rate: float | None, austenite: Austenite, arrival: Arrival | None
+) -> Cooling:
+    stages = find_transformations(leg, method, rate, austenite.least)
+    bound = Value(float(leg.temperature[-1]) + _BLIND_K, "<")
+    near = np.abs(leg.temperature - stages[0].start.number) < 15 if stages else slice(None)
+    spacing = float(leg.spacing[near].max(initial=0))
+    # Tangents need some 20 K below a start, which a hold may cut short.
+    if spacing <= COARSE_K and (stages or not arrival):
+        return Cooling(stages, bound)
+    fit = fit_martensite(leg, austenite, arrival)
+    # The length is least sure where the gas stops.
+    if fit.chance < _LIKELY or fit.expansion < austenite.least * (2 if arrival else 1):
+        bound = Value(max(bound.number, float(np.ceil(fit.ceiling))), "<")
+        doubtful = fit.chance > _POSSIBLE and fit.expansion > austenite.least * fit.chance
+        lawless = fit.misfit > _LOOSE and not (arrival and arrival.early)
+        return Cooling(stages if lawless else [], bound, doubtful)
+    shaped = bool(stages) and spacing <= _SHAPELESS_K
+    if _is_martensite(fit, rate, held=bool(arrival)) and (not shaped or stages[0].martensite):
+        return Cooling([_fitted(leg, fit, martensite=True)], bound)
+    if stages and not shaped and stages[0].martensite:
+        stages = []
+    return Cooling(stages or [_fitted(leg, fit, martensite=False)], bound)
 
 
-def _dips(leg: Leg, rate: float | None) -> list[tuple[int, Dip, int]]:
-    """Each dip in the slope, between the ridges that part it from its neighbours."""
-    slopes = leg.slopes(10, 10)[0]
-    level = np.median(slopes[:100])
-    falls: list[tuple[int, int]] = []
-    ridges = [0]
-    for start, stop in _falls(leg):
-        if falls:
-            first, last = falls[-1]
-            bottom = first + int(np.argmin(slopes[first : last + 1]))
-            ridge = bottom + int(np.argmax(slopes[bottom : stop + 1]))
-            # A mere shoulder, such as the heat of transformation makes, parts nothing.
-            if slopes[ridge] - slopes[bottom] <= max(0, _SHOULDER * (level - slopes[bottom])):
-                falls[-1] = (first, stop)
-                continue
-            ridges.append(ridge)
-        falls.append((max(start, ridges[-1]), stop))
-    dips = []
-    for (start, stop), (above, below) in zip(
-        falls, pairwise([*ridges, len(leg) - 1]), strict=False
-    ):
-        if _is_gentle(rate) and (notch := _notch(leg, start, below, level)):
-            dips.append((above, find_dip(leg, start, notch), notch))
-            above, start, stop = notch, notch, notch + 2 * _AFTER_K
-        dips.append((above, find_dip(leg, start, min(stop, below)), below))
-    return dips
+def _is_martensite(fit: MartensiteFit, rate: float | None, held: bool) -> bool:
+    """Bainite can nearly follow the law too, so a looser fit must start colder."""
+    if fit.misfit <= _TIGHT and fit.rows_below >= 6:
+        return fit.start <= min(hottest_martensite(rate), 480)
+    # A quench to a hold was chosen to be too fast for bainite.
+    fast = rate is None or rate >= (QUENCH_RATE if held else HARD_QUENCH_RATE)
+    loosest, hottest = (_LOOSE, 450) if fast else (_TIGHT, 330)
+    return fit.misfit <= loosest and fit.start <= hottest
 
 
-def _is_gentle(rate: float | None) -> bool:
-    return rate is not None and rate < HARD_QUENCH_RATE
-
-
-def _notch(leg: Leg, start: int, stop: int, level: float) -> int | None:
-    """The brief lull in a dip, where low bainite ends just above the start of martensite."""
-    slopes, errors = (each[start : stop + 1] for each in leg.slopes(4, 4))
-    pace = level - slopes
-    before, after = np.maximum.accumulate(pace), np.maximum.accumulate(pace[::-1])[::-1]
-    lower = np.minimum(before, after)
-    lull = lower - pace - _SHOULDER * lower - 6 * errors
-    low = (leg.temperature[start : stop + 1] > 150) & (leg.temperature[start : stop + 1] < 450)
-    lull *= low & (lower > pace.max() / 5)
-    return start + int(lull.argmax()) if lull.max() > 0 else None
-
-
-def _falls(leg: Leg) -> list[tuple[int, int]]:
-    """The first and the last point of each stretch over which the slope falls."""
-    bend, doubt = _bend(leg, 1)
-    wide_bend, wide_doubt = _bend(leg, 2)
-    falling = bend > np.maximum(_LEAST_BEND, doubt)
-    # Where noise hides a gentle onset, longer stretches may still show it.
-    falling |= (doubt > _FIRST_DEPTH) & (wide_bend > np.maximum(_FIRST_DEPTH, wide_doubt))
-    falling[:_EDGE_K] = falling[-_EDGE_K:] = False
-    points = np.flatnonzero(falling)
-    stretches = np.split(points, np.flatnonzero(np.diff(points) > _AFTER_K) + 1)
-    return [(int(s[0]), min(int(s[-1]) + _AFTER_K, len(leg) - 1)) for s in stretches if len(s)]
-
-
-def _bend(leg: Leg, scale: int) -> tuple[Array, Array]:
-    """The fall in slope across each point, and the most that noise could make of it."""
-    before, before_error = leg.slopes(scale * _BEFORE_K, 0)
-    after, after_error = leg.slopes(0, scale * _AFTER_K)
-    return before - after, 4.5 * np.hypot(before_error, after_error)
-
-
-def _is_martensite(leg: Leg, stage: _Stage, rate: float | None, last: bool) -> bool:
-    """Martensite sets in at once and fades slowly; the others gather pace.
-
-    Real bainite can look as lopsided as real martensite, so the less abrupt the onset and the
-    slower the cooling, the colder the start must be.
-    """
-    start = read_crossing(leg, stage.dip, stage.before, "tangent").value.number
-    points = np.arange(stage.before.point, stage.limit + 1)
-    pace = stage.before.baseline.slope - leg.slopes(4, 4)[0][points]
-    pace /= max(stage.before.baseline.slope - stage.dip.tangent.slope, _LEAST_BEND)
-    # The kelvins that the pace takes from 20 to 80 % of its peak, and back.
-    peak = int(np.argmax(pace > 0.8))
-    rising = int(np.argmax(np.append(pace[peak::-1], 0) < 0.2))
-    faded = pace[peak : peak + int(np.argmax(np.append(pace[peak:], 0) < 0.2))]
-    fading = np.count_nonzero(faded < 0.8)
-    cut_short = points[peak] + len(faded) >= len(leg) - 3 and len(faded) < 90
-    abrupt = rising <= 12 + leg.spacing[stage.dip.point] and (fading > 5 * rising or cut_short)
-    lopsided = fading > 2 * rising or cut_short
-    quenched = rate is not None and rate >= QUENCH_RATE
-    if fading < _BRIEFEST_FADING_K and not last and (rate or 0) < HARD_QUENCH_RATE:
-        return False
-    # Martensite after low bainite lends it a long tail, but not a slow first half of its fall.
-    halving = np.count_nonzero(faded[: int(np.argmax(np.append(faded, 0) < 0.4))] < 0.8)
-    deep = stage.dip.tangent.slope < 0
-    if _is_gentle(rate) and deep and not cut_short and rising > 8 and halving < 1.5 * rising:
-        return False
-    if abrupt:
-        return start <= hottest_martensite(rate)
-    # A rounded expansion that is followed by another was bainite.
-    if lopsided and (quenched or last):
-        return start <= (430 if quenched else 330)
-    return start <= (330 if quenched and last else 240)
-
-
-def _lever_rule(leg: Leg, point: int, austenite: Line, start: int) -> Value:
-    """The share transformed at ``point``, between the line of austenite and that of the product.
-
-    The line of austenite is drawn far from where it was seen, so its slope sets the uncertainty.
-    """
-    temperature = leg.temperature[[start, point, -1]]
-    at_the_end = leg.line(len(leg) - _BEFORE_K, len(leg)).slope
-    ratio = np.clip(at_the_end / max(austenite.slope, _LEAST_BEND), *_FERRITE_TO_AUSTENITE)
-    shares = []
-    for slope in austenite.slope * np.array([1, 0.9, 1.1]):
-        parent = austenite.at(temperature[0]) + slope * (temperature[1] - temperature[0])
-        product = leg.strain[-1] + ratio * slope * (temperature[1] - temperature[2])
-        share = (leg.strain[point] - parent) / (product - parent) if product > parent else 0
-        shares.append(float(np.clip(share, 0, 1)))
-    return Value(shares[0], uncertainty=float(np.ptp(shares)) / 2)
+def _fitted(leg: Leg, fit: MartensiteFit, martensite: bool) -> Transformation:
+    spacing = np.interp(-fit.start, -leg.temperature, leg.spacing)
+    sd = math.hypot(fit.spread, _ROUNDING_K, spacing / 20)
+    if not martensite or fit.chance < 0.99 or fit.irregular:
+        near = np.abs(leg.temperature - fit.start) < 20
+        sd = math.hypot(sd, leg.spacing[near].max(initial=0) / 2)
+    start = Value(round(fit.start, 1), uncertainty=round(float(sd), 1))
+    finish = Value(float(leg.temperature[-1]), "<")
+    return Transformation(martensite, start, finish, Value(1.0, uncertainty=0.0), fit.expansion)

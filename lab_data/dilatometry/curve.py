@@ -6,9 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from lab_data.errors import Refusal
 from lab_data.records import File
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+LARGEST_NUMBER = 1e12
+"""An instrument writes more than this only for a reading that it lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +35,21 @@ class Curve:
     notes: tuple[str, ...] = ()
     """Whatever the reader had to assume."""
     name: str = "The curve"
+
+    def channels(self) -> Array:
+        """Time or row number, temperature or 0, and the signal in any unit; shape (3, rows).
+
+        Rows that lack a number are left out.
+        """
+        signal = next((s for s in (self.strain, self.length, self.fraction) if s is not None), None)
+        if signal is None or (self.temperature if self.fraction is None else self.time) is None:
+            raise Refusal(f"{self.name} needs temperature and length, or time and fraction.")
+        time = np.arange(len(signal)) if self.time is None else self.time
+        temperature = np.zeros(len(signal)) if self.temperature is None else self.temperature
+        if not np.shape(time) == np.shape(temperature) == np.shape(signal):
+            raise Refusal(f"{self.name}: the reader gave channels of unequal length.")
+        numbers = np.array([time, temperature, signal], dtype=float)
+        return numbers[:, (np.abs(numbers) < LARGEST_NUMBER).all(axis=0)]
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from lab_data.dilatometry.curve import Array
+from lab_data.dilatometry.curve import Array, Mask
 from lab_data.dilatometry.robust import noise, running_median
-
-Mask = NDArray[np.bool_]
 
 _LEAST_JUMP_K, _LEAST_JUMP_STRAIN = 8.0, 2e-4
 _LONGEST_EXCURSION = 50
@@ -45,12 +43,15 @@ def failed_gauge(temperature: Array, strain: Array) -> Mask:
     alone = np.abs(change) > 1e-4 * np.abs(np.diff(temperature))
     cuts = np.flatnonzero(_jumps(strain, _LEAST_JUMP_STRAIN + 8 * scatter) & alone)
     # No specimen's length repeats to the last digit while its temperature changes.
-    repeats = (change == 0) & (np.abs(np.diff(temperature)) > 3)
+    repeats = (change == 0) & (np.abs(np.diff(running_median(temperature, 5))) > 3)
     failed = _excursions(strain, cuts, 0, _LONGEST_EXCURSION) | _repeated(
         strain, np.flatnonzero(repeats)
     )
     if scatter > 2e-7:
-        for rows in _frozen_before(strain, np.flatnonzero(_jumps(strain, 8 * scatter))):
+        # A plateau stands still as well, until the next ramp's first row.
+        heat = _EXPANSION * np.diff(temperature)
+        sudden = _jumps(strain, 8 * scatter) & (np.abs(change - heat) > np.abs(change) / 2)
+        for rows in _frozen_before(strain, np.flatnonzero(sudden)):
             failed[rows] = True
     # Nor does it for long where the noise is well above the last digit.
     if scatter > 2 * _digit(strain):

@@ -65,9 +65,9 @@ def _draw_curve(axes: "Axes", analysis: Analysis) -> None:
     _draw_parts(axes, analysis, analysis.run.temperature, _PERCENT * analysis.run.strain)
     axes.margins(y=0.08)
     axes.set(xlabel="Temperature, °C", ylabel="Change in length, %", ylim=axes.get_ylim())
-    for stroke in analysis.strokes:
-        strain = _PERCENT * stroke.line.at(stroke.between)
-        axes.plot(stroke.between, strain, "--", color=_LINES, lw=0.8, label="construction")
+    for construction in analysis.constructions:
+        strain = _PERCENT * construction.line.at(construction.between)
+        axes.plot(construction.between, strain, "--", color=_LINES, lw=0.8, label="construction")
     marks: dict[Value, str] = {}
     for each in analysis.transformations:
         marks |= {each.start: f"fraction {each.fraction}, start", each.finish: "finish"}

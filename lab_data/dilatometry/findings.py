@@ -8,7 +8,7 @@ from lab_data.dilatometry.cleaning import Run
 from lab_data.dilatometry.curve import Curve
 from lab_data.dilatometry.hold import Kinetics
 from lab_data.dilatometry.programme import Programme
-from lab_data.dilatometry.tangents import Method, Stroke
+from lab_data.dilatometry.tangents import Construction, Method
 from lab_data.records import Value
 
 
@@ -41,8 +41,8 @@ EXPLANATIONS = {
     Kind.QUENCH_AND_PARTITION: f"The specimen was reheated for its hold, {_NOT_AUSTEMPERING}",
     Kind.STEPPED_HOLD: f"There were several holds, of which the last is shown, {_NOT_AUSTEMPERING}",
     Kind.TRANSFORMED_BEFORE_HOLD: f"The quench did not keep all austenite, {_NOT_AUSTEMPERING}",
-    Kind.UNRESOLVED_HOLD: "The log is too sparse to tell what formed on the quench from what "
-    f"formed in the hold, {_NOT_AUSTEMPERING}",
+    Kind.UNRESOLVED_HOLD: "The log is too sparse, or the hold too short, to tell what formed on "
+    f"the quench from what formed in the hold, {_NOT_AUSTEMPERING}",
     Kind.DEFORMED_HOLD: f"The austenite was deformed, {_NOT_AUSTEMPERING}",
     Kind.NOT_AUSTENITIZED: "The specimen never came near Ac1, so no transformation is read.",
 }
@@ -94,7 +94,7 @@ class Transformation:
     """By the lever rule, as a share of all that transformed on the same cooling."""
     expansion: float = 0.0
     """The strain by which it left the line of what went before."""
-    strokes: tuple[Stroke, ...] = field(default=(), repr=False)
+    constructions: tuple[Construction, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class Analysis:
     run: Run = field(repr=False)
     programme: Programme = field(repr=False)
     kinetics: Kinetics | None = field(repr=False)
-    strokes: tuple[Stroke, ...] = field(repr=False)
+    constructions: tuple[Construction, ...] = field(repr=False)
 
     def __getitem__(self, name: str) -> Value | None:
         if name not in READINGS:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from lab_data.dilatometry.laws import GAP_CLOSES_AT, few_points, mean_and_spread, weigh
-from lab_data.dilatometry.legs import Leg
+from lab_data.dilatometry.laws import GAP_CLOSES_AT, smoothstep
+from lab_data.dilatometry.legs import Leg, after_gaps
+from lab_data.dilatometry.regression import grid, mean_and_sd, weigh_shapes
 from lab_data.dilatometry.tangents import Method, Reading, find_dip, find_flank, read_departure
 from lab_data.records import Value
 
@@ -52,8 +53,9 @@ def _by_tangents(
     if before.baseline.slope - slopes[deepest] < max(_LEAST_DIP, 6 * errors[deepest]):
         return {}
     after = find_flank(leg, dip, last)
-    expected = 0.8 * austenite_slope if austenite_slope else 1.1 * before.baseline.slope
-    expected = min(expected, 1.3 * before.baseline.slope)
+    # Austenite expands faster than ferrite, though the top of a quench may show too little of it.
+    ferrite = before.baseline.slope
+    expected = np.clip(0.8 * (austenite_slope or 0), 1.1 * ferrite, 1.3 * ferrite)
     complete = last - after.point >= _BASELINE_AFTER_K and after.baseline.slope >= expected
     # Austenite may be complete within the last kelvins, where no baseline can show it.
     incomplete = Reading(Value(float(leg.temperature[last - _BASELINE_AFTER_K]), ">"))
@@ -78,19 +80,20 @@ def _fit_s_curve(leg: Leg, middle: float) -> dict[str, Value]:
     """The ends of an S-curve from the line of ferrite to that of austenite, if one fits."""
     if np.count_nonzero(leg.points[0] > middle - 250) < 6:
         return {}
-    x, y = few_points(leg, above=middle - 250)
+    x, y = leg.binned(above=middle - 250)
     steps = middle + np.arange(-140, 141, 4.0)
-    grid = np.reshape(np.meshgrid(steps[steps < middle + 40], steps, _SKEWS), (3, -1))
-    start, end, skew = grid[:, (grid[1] > middle - 40) & (np.abs(grid[1] - grid[0] - 100) < 80)]
-    way = np.clip((x - start[:, None]) / (end - start)[:, None], 0, 1) ** skew[:, None]
-    shapes = way**2 * (3 - 2 * way) * (x / GAP_CLOSES_AT - 1)
+    start, end, skew = grid(steps[steps < middle + 40], steps[steps > middle - 40], _SKEWS)
+    usual = np.abs(end - start - 100)[:, 0] < 80
+    start, end, skew = start[usual], end[usual], skew[usual]
+    shapes = smoothstep((x - start) / (end - start), skew) * (x / GAP_CLOSES_AT - 1)
     warmth = x - middle
     # Level, slope and curvature, and what austenite's slope may differ by from the shapes'.
     lines = np.array([0.02 + 0 * x, 3e-6 * warmth, 6e-9 * warmth**2, 3e-6 * warmth.clip(0)])
     covariance = lines.T @ lines + leg.row_noise**2 * np.eye(len(x))
     prior = -((np.log(skew) / 0.2) ** 2) / 2 - (np.log((end - start) / 80) / 0.5) ** 2 / 2
-    posterior = weigh(x, y - y.mean() - 16e-6 * warmth, covariance, shapes, prior, (8e-3, 3e-3))
-    ends = [mean_and_spread(each, posterior.chances) for each in (start, end)]
+    y = y - y.mean() - 16e-6 * warmth
+    posterior = weigh_shapes(y, covariance, shapes, prior, (8e-3, 3e-3), after_gaps(x))
+    ends = [mean_and_sd(each, posterior.chances) for each in (start, end)]
     seen = posterior.chances @ posterior.sizes > 3e-3 and sum(ends[1]) + _BASELINE_AFTER_K < x[-1]
     if posterior.misfit > _LOOSEST or not seen:
         return {}

@@ -3,6 +3,7 @@
 Two exports of one run differ, row for row, by no more than their rounding. Two runs of one
 programme differ at least by their noise. So a signature is a sample of the rows themselves. They
 come in short stretches, so that an export interpolated onto another clock can be checked too.
+One long stretch does the same for an export that averages rows.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,6 +11,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from lab_data.dilatometry.curve import Array, Curve
 from lab_data.dilatometry.robust import noise
@@ -19,6 +22,7 @@ _FEWEST_SHARED = 8
 _AGREEING = 0.98
 _NOISE_SHARE = 0.3
 """Rows agree within this share of the noise, which a sister run's do one time in six."""
+_LONG_STRETCH, _MOST_AVERAGED = 300, 30
 _LANDMARK = 650.0
 """°C. When a cooling passes this, the clocks of two exports can be set to each other."""
 
@@ -43,8 +47,8 @@ class _Pairing(NamedTuple):
 
 
 def signature(curve: Curve) -> dict[str, Any]:
-    """Some 15 kB of JSON, whatever the length of the curve."""
-    time, temperature, signal = channels = _channels(curve)
+    """Some 25 kB of JSON, whatever the length of the curve."""
+    time, temperature, signal = channels = curve.channels()
     count = len(time)
     # Drawn at random, so that every thinning keeps its share; and partly by the way travelled,
     # so that a short quench counts beside a long hold.
@@ -58,7 +62,8 @@ def signature(curve: Curve) -> dict[str, Any]:
         "timed": curve.time is not None,
         "count": count,
         "rows": rows.tolist(),
-        "values": [[float(f"{number:.9g}") for number in each[rows]] for each in channels],
+        "values": _listed(channels[:, rows]),
+        "stretch": _listed(channels[:, max(count - _LONG_STRETCH, 0) // 2 :][:, :_LONG_STRETCH]),
         "spacing": [float(f"{step:.2g}") for step in _spacing(time)[rows]],
         "rounding": [_rounding(each) for each in channels],
         "noise": [float(noise(temperature)), float(noise(signal))],
@@ -70,7 +75,7 @@ def signature(curve: Curve) -> dict[str, Any]:
 
 def compare(known: Mapping[str, Any], curve: Curve) -> Match:
     """What ``curve`` is to the curve whose `signature` is ``known``."""
-    time, temperature, signal = _channels(curve)
+    time, temperature, signal = curve.channels()
     timed = curve.time is not None
     if timed and known["timed"]:
         moments, ends, slack = np.array(known["values"][0]), known["ends"], known["slack"]
@@ -85,7 +90,9 @@ def compare(known: Mapping[str, Any], curve: Curve) -> Match:
         for pairing in _pairings(known, moments + shift, jitter, time, channels)
     )
     blur = np.array([(_rounding(each), noise(each)) for each in channels]).T
-    pairing = next((each for each in pairings if _agree(known, each, *blur)), None)
+    pairing = next((each for each in pairings if _agreeing(known, each, blur) >= _AGREEING), None)
+    if pairing is None and timed and known["timed"]:
+        pairing = _as_averages(known, time, channels, blur)
     if pairing is None:
         return Match.OTHER
     gain = np.ptp(time) - (ends[1] - ends[0])
@@ -98,13 +105,8 @@ def compare(known: Mapping[str, Any], curve: Curve) -> Match:
     return Match.LONGER if denser else Match.SAME
 
 
-def _channels(curve: Curve) -> Array:
-    """Time or row number, temperature, and the signal in any unit; shape (3, rows)."""
-    signal = next(s for s in (curve.strain, curve.length, curve.fraction) if s is not None)
-    time = np.arange(len(signal)) if curve.time is None else curve.time
-    temperature = np.zeros(len(signal)) if curve.temperature is None else curve.temperature
-    numbers = np.array([time, temperature, signal], dtype=float)
-    return numbers[:, np.isfinite(numbers).all(axis=0)]
+def _listed(channels: Array) -> list[list[float]]:
+    return [[float(f"{number:.9g}") for number in each] for each in channels]
 
 
 def _rounding(values: Array) -> float:
@@ -139,7 +141,7 @@ def _pairings(
 ) -> Iterator[_Pairing]:
     """Each way in which the sampled rows, which fall at ``moments``, may recur in a curve."""
     sampled = np.array(known["values"][1:])
-    nearest = np.rint(np.interp(moments, time, np.arange(len(time)))).astype(int)
+    nearest = _nearest(moments, time)
     apart = np.abs(time[nearest] - moments)
     # Only rows that the clock tells from their neighbours, in both exports, can be paired.
     spacing = np.minimum(_spacing(time)[nearest], known["spacing"] if jitter else 1)
@@ -156,16 +158,54 @@ def _interpolated(moments: Array, time: Array, channels: Array) -> Array:
     return np.array([np.interp(moments, time, each) for each in channels])
 
 
-def _agree(known: Mapping[str, Any], pairing: _Pairing, rounding: Array, scatter: Array) -> bool:
-    (temperature, signal), new = pairing.known, pairing.new
+def _as_averages(
+    known: Mapping[str, Any], time: Array, channels: Array, blur: Array
+) -> _Pairing | None:
+    """The long stretch and the curve, if the rows of one are means of the other's."""
+    moments, *sampled = np.array(known["values"])
+    rough = _Pairing(np.array(sampled), _interpolated(moments, time, channels))
+    if "stretch" not in known or _agreeing(known, rough, blur, noises=10) < 0.7:
+        return None
+    stretch = np.array(known["stretch"])
+    rows = np.vstack([time, channels])[:, (time >= stretch[0, 0]) & (time <= stretch[0, -1])]
+    for count in range(2, _MOST_AVERAGED + 1):
+        pairings = [
+            *(_Pairing(means, new) for means, new in _means_at(stretch, rows, count)),
+            *(_Pairing(old, means) for means, old in _means_at(rows, stretch, count)),
+        ]
+        for pairing in pairings:
+            if _agreeing(known, pairing, blur, noises=_NOISE_SHARE / count) >= _AGREEING:
+                return pairing
+    return None
+
+
+def _means_at(fine: Array, coarse: Array, count: int) -> Iterator[tuple[Array, Array]]:
+    """Running means beside the coarse rows, which may bear their first, mean or last time."""
+    if fine.shape[1] > count:
+        windows = sliding_window_view(fine, count, axis=1)
+        means = windows.mean(axis=2)
+        for times in (windows[0, :, 0], means[0], windows[0, :, -1]):
+            inside = (coarse[0] >= times[0]) & (coarse[0] <= times[-1])
+            yield means[1:, _nearest(coarse[0, inside], times)], coarse[1:, inside]
+
+
+def _nearest(moments: Array, time: Array) -> NDArray[np.intp]:
+    return np.rint(np.interp(moments, time, np.arange(len(time)))).astype(np.intp)
+
+
+def _agreeing(
+    known: Mapping[str, Any], pairing: _Pairing, blur: Array, noises: float = _NOISE_SHARE
+) -> float:
+    """The share of the rows that agree. ``blur`` is the new curve's rounding and noise."""
+    (temperature, signal), new, (rounding, scatter) = pairing.known, pairing.new, blur
     if len(signal) < _FEWEST_SHARED or np.ptp(signal) == 0 or np.ptp(new[1]) == 0:
-        return False
+        return 0.0
     # Length may come in any unit, from any zero and with either sign.
     slope, zero = np.polyfit(signal, new[1], 1)
     expected, scale = np.array([temperature, slope * signal + zero]), np.array([1, abs(slope)])
     allowed = 0.6 * (scale * known["rounding"][1:] + rounding) + 1e-7 * np.abs(expected).max(axis=1)
-    allowed += _NOISE_SHARE * np.maximum(scale * known["noise"], scatter)
-    return bool((np.abs(new - expected) <= allowed[:, None]).all(axis=0).mean() >= _AGREEING)
+    allowed += noises * np.maximum(scale * known["noise"], scatter)
+    return float((np.abs(new - expected) <= allowed[:, None]).all(axis=0).mean())
 
 
 def _spacing(time: Array) -> Array:

@@ -1,99 +1,27 @@
-"""Weighs the shapes that a transformation may have against a few rows.
-
-The strain is a baseline, plus one of the shapes times its size, plus at most one spike or slip.
-All are linear in Gaussian coefficients, which are integrated out, as in Bayesian linear regression.
-"""
-
-from dataclasses import dataclass
+"""The share of austenite that has transformed, by the laws that are fitted to a curve."""
 
 import numpy as np
 
 from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.legs import COARSE_K, Leg
 
 GAP_CLOSES_AT = 1200.0
 """°C, where the lines of ferrite and austenite would meet."""
-_MISFITS = 1.5e-5 * 2.5 ** np.arange(5)
-"""Strains by which the rows may miss a shape, besides their noise. The larger, the less likely."""
-_FAULT = 8e-4
-"""The strain of a spike or a slip."""
-_SPIKE_ODDS, _SLIP_ODDS = 2e-3, 2e-4
-"""In one row."""
-_MOST_POINTS = 60
 
 
-@dataclass(frozen=True, eq=False)
-class Posterior:
-    chances: Array
-    sizes: Array
-    """Of each shape."""
-    misfit: float
-    """The strain by which the rows miss the shapes."""
-    faulty: Array
-    """Each row's chance of being a spike, or the first after a slip."""
+def koistinen_marburger(undercooling: Array, rate: Array, rounding: Array | float = 1.0) -> Array:
+    """Martensite. Segregation spreads its onset over some four times ``rounding`` kelvins."""
+    return -np.expm1(-rate * rounding * np.logaddexp(0, undercooling / rounding))
 
 
-def few_points(leg: Leg, above: float = -np.inf) -> Array:
-    """Temperature and strain, with close rows averaged but for the ends; shape (2, n)."""
-    x, y = leg.points[:, leg.points[0] > above]
-    cells = np.floor(np.abs(x - x[0]) * _MOST_POINTS / np.ptp(x))
-    cells[[0, -1]] = -1, np.inf
-    _, cell, count = np.unique(cells, return_inverse=True, return_counts=True)
-    return np.array([np.bincount(cell, x), np.bincount(cell, y)]) / count
+def smoothstep(way: Array, skew: Array | float = 1.0) -> Array:
+    """A diffusive transformation on a ramp, which starts at a ``way`` of 0 and ends at 1."""
+    way = np.clip(way, 0, 1) ** skew
+    return way**2 * (3 - 2 * way)
 
 
-def weigh(
-    x: Array,
-    y: Array,
-    covariance: Array,
-    shapes: Array,
-    log_prior: Array,
-    size: tuple[float, float],
-    last_is_sound: bool = False,
-) -> Posterior:
-    """``y`` is less the expected baseline, and ``covariance`` is that of baseline and noise.
+def burr(time: Array, share: float, exponent: Array, tail: Array) -> Array:
+    """Bainite in a hold, of which ``share`` has formed at a ``time`` of 1.
 
-    ``shapes`` is (shapes, rows); ``size`` is their mean and standard deviation.
+    A ``tail`` of 1 gives Austin and Rickett's curve, and a large one Avrami's.
     """
-    rows = np.eye(len(x))
-    # Among close rows, faults have been taken out already.
-    lonely = np.append(False, np.abs(np.diff(x)) > 2 * COARSE_K)
-    slips = rows.cumsum(axis=1)[lonely]
-    lonely[-1] &= not last_is_sound
-    faults = _FAULT * np.vstack([np.zeros(len(x)), rows[lonely], slips])
-    odds = np.repeat([1, _SPIKE_ODDS, _SLIP_ODDS], [1, int(lonely.sum()), len(slips)])
-    residuals, variance = y - size[0] * shapes, size[1] ** 2
-    logs, sizes, shares = [], [], []
-    for misfit in _MISFITS:
-        factor = np.linalg.cholesky(covariance + misfit**2 * rows)
-        whiten = np.linalg.inv(factor).T
-        data, white, fault = residuals @ whiten, shapes @ whiten, faults @ whiten
-        # Each fault is an update of rank one, by Sherman and Morrison's formula.
-        room = 1 + (fault**2).sum(axis=1)
-        in_data, in_shape = (each @ (fault.T / np.sqrt(room)) for each in (data, white))
-        squares = (data**2).sum(axis=1)[:, None] - in_data**2
-        pull = (data * white).sum(axis=1)[:, None] - in_data * in_shape
-        weight = 1 / variance + (white**2).sum(axis=1)[:, None] - in_shape**2
-        log = (pull**2 / weight - squares) / 2
-        best = log.max(axis=1, keepdims=True)
-        mass = np.exp(np.maximum(log - best, -50)) * odds / np.sqrt(weight * room)
-        total = mass.sum(axis=1)
-        volume = np.log(np.diag(factor)).sum() + np.log(misfit)
-        logs.append(log_prior + best[:, 0] + np.log(total) - volume)
-        sizes.append(size[0] + (mass * pull / weight).sum(axis=1) / total)
-        shares.append(mass / total[:, None])
-    joint = np.exp(np.maximum(np.array(logs) - np.max(logs), -500))
-    joint /= joint.sum()
-    by_fault = np.tensordot(joint, np.array(shares), axes=2)
-    struck = np.diff(faults, prepend=0) > 0
-    return Posterior(
-        chances=joint.sum(axis=0),
-        sizes=np.average(sizes, axis=0, weights=joint),
-        misfit=float(np.exp(joint.sum(axis=1) @ np.log(_MISFITS))),
-        faulty=by_fault @ struck,
-    )
-
-
-def mean_and_spread(values: Array, weights: Array) -> tuple[float, float]:
-    mean = float(np.average(values, weights=weights))
-    return mean, float(np.sqrt(np.average((values - mean) ** 2, weights=weights)))
+    return -np.expm1(-tail * np.log1p(((1 - share) ** (-1 / tail) - 1) * time**exponent))

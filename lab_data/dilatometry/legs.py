@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lab_data.dilatometry.cleaning import Run
-from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.robust import noise, roughness, running_median, scatter, steps
+from lab_data.dilatometry.curve import Array, Mask
+from lab_data.dilatometry.robust import (
+    bin_means,
+    noise,
+    robust_sd,
+    roughness,
+    running_median,
+    steps,
+)
 
 _SHORTEST_K = 20
-_FEWEST_POINTS = 8
+_FEWEST_POINTS, _MOST_POINTS = 8, 60
 COARSE_K = 6
 """Rows further apart than this blur an onset."""
 _NARROWEST_K = 30
@@ -68,6 +75,18 @@ class Leg:
         spread = count * (count**2 - 1) / 12
         return (total(x * y) - total(x) * total(y) / count) / spread, self.noise / np.sqrt(spread)
 
+    def binned(self, above: float = -np.inf) -> Array:
+        """The measured points, with close ones averaged but for the ends; shape (2, n)."""
+        x, y = self.points[:, self.points[0] > above]
+        bins = np.floor(np.abs(x - x[0]) * _MOST_POINTS / np.ptp(x))
+        bins[[0, -1]] = -1, np.inf
+        return bin_means(bins, x, y)[0]
+
+
+def after_gaps(temperatures: Array) -> Mask:
+    """The points so far from the one before that a spike or slip there was not taken out."""
+    return np.append(False, np.abs(np.diff(temperatures)) > 2 * COARSE_K)
+
 
 def make_leg(run: Run, rows: slice) -> Leg | None:
     """None if the rows cover too little to read anything from."""
@@ -81,21 +100,20 @@ def make_leg(run: Run, rows: slice) -> Leg | None:
     onward = progress >= np.maximum.accumulate(progress) - slack
     onward[np.argmax(progress > progress.max() - 1) + 1 :] = False
     progress, strain = progress[onward], strain[onward]
-    _, cell, count = np.unique(np.round(progress), return_inverse=True, return_counts=True)
-    x, y = np.bincount(cell, progress) / count, np.bincount(cell, strain) / count
+    (x, y), count = bin_means(np.round(progress), progress, strain)
     if x[-1] - x[0] < _SHORTEST_K:
         return None
     spacing = np.gradient(x)
     row_noise = run.noise
     if len(x) >= _FEWEST_POINTS:
         rough = roughness(x, y)
-        weights = np.sqrt(running_median(count.astype(float), 5)[1:-1])
+        weights = np.sqrt(running_median(count, 5)[1:-1])
         # Between rows far apart, the curve's own bends would pass for noise.
         close = spacing[1:-1] < COARSE_K
         if np.count_nonzero(close) >= _FEWEST_POINTS:
-            row_noise = scatter((rough * weights)[close])
+            row_noise = robust_sd((rough * weights)[close])
         # A gas valve or a slipping rod moves the length at once; a transformation takes kelvins.
-        jumps = steps(x, y, 7 * min(scatter(rough), row_noise) + 2e-5)
+        jumps = steps(x, y, 7 * min(robust_sd(rough), row_noise) + 2e-5)
         y = y - np.append(0, np.cumsum(jumps * _is_no_transformation(x, y, jumps)))
     grid = np.arange(np.ceil(x[0]), x[-1])
     gaps = np.diff(x)[np.clip(np.searchsorted(x, grid) - 1, 0, len(x) - 2)]
@@ -109,12 +127,12 @@ def make_leg(run: Run, rows: slice) -> Leg | None:
     )
 
 
-def _is_no_transformation(x: Array, y: Array, jumps: Array) -> NDArray[np.bool_]:
+def _is_no_transformation(x: Array, y: Array, jumps: Array) -> Mask:
     """Between rows far apart, a jump must be too steep for one, or leave the slope as it was."""
     widths = np.diff(x)
     slopes = np.pad(np.diff(y) / widths, 1, constant_values=np.nan)
     alone = np.abs(slopes[2:] - slopes[:-2]) < np.minimum(0.2 * np.abs(jumps) / widths, 8e-6)
     steep = np.abs(jumps) > _FASTEST * widths
     # No rows follow the last few to show that a rise is not the start of martensite.
-    close = (widths <= COARSE_K) & ((np.arange(len(widths)) < len(widths) - 3) | (jumps < 0))
-    return close | steep | (alone & (widths < _NARROWEST_K))
+    followed = (np.arange(len(widths)) < len(widths) - 3) | (jumps < 0)
+    return followed & (steep | (widths <= COARSE_K)) | (alone & (widths < _NARROWEST_K))

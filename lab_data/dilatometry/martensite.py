@@ -7,10 +7,12 @@ martensite. The start and the law's rate lie on a grid.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.laws import GAP_CLOSES_AT, Posterior, few_points, mean_and_spread, weigh
-from lab_data.dilatometry.legs import Leg
+from lab_data.dilatometry.laws import GAP_CLOSES_AT, koistinen_marburger, smoothstep
+from lab_data.dilatometry.legs import Leg, after_gaps
+from lab_data.dilatometry.regression import Posterior, grid, mean_and_sd, weigh_shapes
 
 _RATE, _RATE_SPREAD = 0.013, 0.28
 """Per kelvin, and the standard deviation of its logarithm."""
@@ -21,6 +23,7 @@ _USUAL_DEPTH_K = 70
 _LEAST_PACE = 8e-6
 """Strain per kelvin at the start. Anything gentler is a bend in the baseline."""
 _HOTTEST = 720.0
+_CLOSINGS = GAP_CLOSES_AT * np.array([0.87, 1, 1.2])
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Arrival:
 
 
 @dataclass(frozen=True)
-class Fit:
+class MartensiteFit:
     """The posterior of the start."""
 
     chance: float
@@ -70,20 +73,18 @@ class Fit:
     """Below the start. Rows at nearly one temperature count once."""
 
 
-def fit_martensite(leg: Leg, austenite: Austenite, arrival: Arrival | None) -> Fit:
+def fit_martensite(leg: Leg, austenite: Austenite, arrival: Arrival | None) -> MartensiteFit:
     x, y, covariance = _less_the_baseline(leg, austenite, arrival)
 
     def on_grid(
-        starts: Array, odds: Array, rates: int, closings: list[float]
+        starts: Array, odds: Array, rates: int, closings: ArrayLike
     ) -> tuple[Array, Array, Array, Posterior]:
         """Each shape's start, chance and expansion."""
-        scores = np.linspace(-2.5, 2.5, rates)
-        start, score, closing = np.reshape(np.meshgrid(starts, scores, closings), (3, -1))
-        rate = _RATE * np.exp(_RATE_SPREAD * score)
-        shapes = -np.expm1(-rate[:, None] * np.clip(start[:, None] - x, 0, None))
-        shapes *= 1 - x / (GAP_CLOSES_AT * closing[:, None])
-        prior = np.log(np.interp(start, starts, odds)) - score**2 / 2
-        found = weigh(x, y, covariance, shapes, prior, austenite.gap, arrival is not None)
+        start, rate, shapes, prior = _martensite_shapes(x, starts, rates, closings)
+        prior += np.log(np.interp(start, starts, odds))
+        found = weigh_shapes(
+            y, covariance, shapes, prior, austenite.gap, after_gaps(x), bool(arrival)
+        )
         brisk = found.sizes * rate * (1 - start / GAP_CLOSES_AT) > _LEAST_PACE
         chances = found.chances * brisk + 1e-300
         return start, chances / chances.sum(), found.sizes * shapes[:, -1], found
@@ -95,31 +96,68 @@ def fit_martensite(leg: Leg, austenite: Austenite, arrival: Arrival | None) -> F
     odds = odds_of(starts)
     # The first start is that of no martensite at all, which is as likely as all others together.
     odds[0] = odds.sum()
-    start, chances, gains, posterior = on_grid(starts, odds, 11, [1.0])
+    start, chances, gains, posterior = on_grid(starts, odds, 11, GAP_CLOSES_AT)
     seen = start > x[-1]
     chance, expansion = float(chances[seen].sum()), float(chances @ gains)
     ceiling = float(np.quantile(start, 0.995, weights=chances, method="inverted_cdf"))
-    mean, spread = mean_and_spread(start[seen], chances[seen])
+    mean, spread = mean_and_sd(start[seen], chances[seen])
     if chance > 0.5 and spread < 20:
         # Clean rows miss so coarse a grid by more than their noise.
         starts = mean + (3 * spread + 8) * np.linspace(-1, 1, 41)
         starts = starts[starts > x[-1]]
-        start, chances, _, posterior = on_grid(starts, odds_of(starts), 21, [0.87, 1, 1.2])
-        mean, spread = mean_and_spread(start, chances)
+        start, chances, _, posterior = on_grid(starts, odds_of(starts), 21, _CLOSINGS)
+        mean, spread = mean_and_sd(start, chances)
     if arrival and mean < x[-2]:
         # A lone row that is warmer than its hold may have been colder a moment before.
         spread = float(np.hypot(spread, max(x[-1] - arrival.temperature, 0)))
     below = np.count_nonzero((x[1:] < mean) & (np.diff(x) < np.median(np.diff(x)) / 3))
     first = np.argmax(x < mean)
     irregular = bool(posterior.faulty[max(first - 1, 0) : first + 2].sum() > 0.5)
-    return Fit(chance, mean, spread, ceiling, posterior.misfit, expansion, irregular, int(below))
+    return MartensiteFit(
+        chance, mean, spread, ceiling, posterior.misfit, expansion, irregular, int(below)
+    )
+
+
+def evidence_of_bainite(leg: Leg, start: float) -> float:
+    """The log Bayes factor of bainite and then martensite, against martensite alone."""
+    x, y, covariance = _less_the_baseline(leg, QUENCHED, None)
+    *_, alone, prior_alone = _martensite_shapes(
+        x, start + np.arange(-24, 25, 3.0), 15, _CLOSINGS, [1, 4, 9]
+    )
+    onset, width, share, lead, score = grid(
+        start + np.arange(-8, 65, 6.0),
+        [55, 80, 115, 165],
+        [0.2, 0.4, 0.6, 0.8, 1],
+        [45, 65, 90, 120, 160],
+        [-1.3, 0, 1.3],
+    )
+    bainite = share * smoothstep((onset - x) / width)
+    martensite = koistinen_marburger(onset - lead - x, _RATE * np.exp(_RATE_SPREAD * score))
+    both = (bainite + (1 - bainite) * martensite) * (1 - x / GAP_CLOSES_AT)
+    priors = [each - np.logaddexp.reduce(each) for each in (prior_alone, -(score[:, 0] ** 2) / 2)]
+    found = weigh_shapes(
+        y, covariance, np.vstack([alone, both]), np.concatenate(priors), QUENCHED.gap, after_gaps(x)
+    )
+    return float(np.log(found.chances[len(alone) :].sum() / found.chances[: len(alone)].sum()))
+
+
+def _martensite_shapes(
+    x: Array, starts: Array, rates: int, closings: ArrayLike, roundings: ArrayLike = 0.1
+) -> tuple[Array, Array, Array, Array]:
+    """Over a grid of the law: each shape's start, rate, strains per unit of gap, and log prior."""
+    start, score, closing, rounding = grid(
+        starts, np.linspace(-2.5, 2.5, rates), closings, roundings
+    )
+    rate = _RATE * np.exp(_RATE_SPREAD * score)
+    shapes = koistinen_marburger(start - x, rate, rounding) * (1 - x / closing)
+    return start[:, 0], rate[:, 0], shapes, -(score[:, 0] ** 2) / 2
 
 
 def _less_the_baseline(
     leg: Leg, austenite: Austenite, arrival: Arrival | None
 ) -> tuple[Array, Array, Array]:
     """Temperatures, strains, and the strains' covariance if nothing transformed."""
-    x, y = few_points(leg)
+    x, y = leg.binned()
     if arrival and x[-2] - x[-1] < min(15, np.ptp(x) / len(x) / 2):
         # The temperature may have turned between these two rows, so their slope means nothing.
         x, y = np.delete([x, y], -2, axis=1)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lab_data.dilatometry.cleaning import Run
+from lab_data.dilatometry.cleaning import AUSTENITE_EXPANSION, Run
 from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.stays import AUSTENITE_ABOVE, Hold, find_stays
+from lab_data.dilatometry.dwells import AUSTENITE_ABOVE, Hold, find_dwells
 
 _ROOM = 80.0
-"""°C. A stay below this is the end of the run, not a hold."""
+"""°C. A dwell below this is the end of the run, not a hold."""
 _AFTER_A_BLOW_S = 30.0
+_PAUSE_S, _PAUSE_GAIN = 2.0, 3e-4
 
 
 @dataclass(frozen=True)
@@ -32,33 +33,52 @@ def find_programme(run: Run) -> Programme:
     if np.isnan(temperature[0]):
         whole = Hold(slice(0, end), np.nan, run.clock[0], float(run.clock[-1] - run.clock[0]))
         return Programme(slice(0), None, slice(0, 0), (whole,), slice(0))
-    stays = find_stays(run)
+    dwells = find_dwells(run)
     top = _last_peak(temperature)
-    soaks = [s for s in stays if s.temperature > AUSTENITE_ABOVE and s.rows.stop >= top - 5]
+    soaks = [s for s in dwells if s.temperature > AUSTENITE_ABOVE and s.rows.stop >= top - 5]
     heated = temperature[top] - temperature[: top + 1].min() > 50
     if soaks:
         top = soaks[-1].rows.stop - 1
     if run.deformation:
-        # A short stay for the blow is no hold, and the cooling that counts comes after it.
+        # A short dwell for the blow is no hold, and the cooling that counts comes after it.
         after = run.clock[run.deformation.row]
-        stays = [stay for stay in stays if stay.began + stay.duration > after + _AFTER_A_BLOW_S]
-        if not any(stay.began < after for stay in stays):
+        dwells = [
+            dwell for dwell in dwells if dwell.began + dwell.duration > after + _AFTER_A_BLOW_S
+        ]
+        if not any(dwell.began < after for dwell in dwells):
             top = max(top, run.deformation.row)
     # An export may start in its hold; a specimen that was only warmed up to one is tempered.
     first = 0 if not heated and temperature[top] < AUSTENITE_ABOVE else top
     holds = tuple(
-        stay
-        for stay in stays
-        if stay.rows.start >= first and _ROOM < stay.temperature <= AUSTENITE_ABOVE
+        dwell
+        for dwell in dwells
+        if dwell.rows.start >= first and _ROOM < dwell.temperature <= AUSTENITE_ABOVE
     )
     hottest = int(np.argmax(temperature > temperature.max() - 3))
     return Programme(
         heating=slice(int(np.argmin(temperature[: hottest + 1])), hottest + 1),
-        soak=max(soaks, key=lambda stay: stay.temperature, default=None),
+        soak=max(soaks, key=lambda dwell: dwell.temperature, default=None),
         cooling=slice(top, holds[0].rows.start + 1 if holds else end),
         holds=holds,
         final_cooling=slice(holds[-1].rows.stop - 1 if holds else end, end),
     )
+
+
+def find_pause(run: Run, cooling: slice, above: float) -> float | None:
+    """The temperature at which a cooling all but stopped, too briefly for a hold, and expanded."""
+    coldest = np.minimum.accumulate(run.temperature[cooling])
+    marks = np.arange(coldest[0] - 20, max(above - 25, coldest[-1] + 20), -5.0)
+    if not run.timed or len(marks) < 12:
+        return None
+    times, lengths = (
+        np.interp(-marks, -coldest, each[cooling])
+        for each in (run.clock, run.strain - AUSTENITE_EXPANSION * run.temperature)
+    )
+    # Over each 20 K, against the 20 K before.
+    seconds, gains = times[4:] - times[:-4], lengths[4:] - lengths[:-4]
+    stopped = seconds[4:] > np.maximum(_PAUSE_S, 4 * seconds[:-4])
+    paused = stopped & (gains[4:] > np.maximum(_PAUSE_GAIN, 4 * gains[:-4]))
+    return float(marks[8 + paused.argmax()]) if paused.any() else None
 
 
 def _last_peak(temperature: Array) -> int:

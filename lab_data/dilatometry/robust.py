@@ -12,7 +12,13 @@ def running_median(values: Array, width: int) -> Array:
     return np.sort(windows, axis=1)[:, width // 2]
 
 
-def scatter(residuals: Array) -> float:
+def bin_means(bins: Array, *series: Array) -> tuple[Array, Array]:
+    """The mean of each series in each bin, shape (series, bins), and the bins' counts of rows."""
+    _, index, count = np.unique(bins, return_inverse=True, return_counts=True)
+    return np.array([np.bincount(index, each) for each in series]) / count, count.astype(float)
+
+
+def robust_sd(residuals: Array) -> float:
     """A standard deviation, from the median size."""
     return 1.4826 * float(np.median(np.abs(residuals))) if len(residuals) else 0.0
 
@@ -30,7 +36,7 @@ def noise(values: Array, clock: Array | None = None) -> float:
     bends = np.abs(np.diff(values, 2))
     flips = bends[bends > 1e-9 * np.abs(values).max(initial=0)]
     rounding = flips.min() / np.sqrt(12) if len(flips) > len(bends) / 20 else 0.0
-    found = scatter(bends) / np.sqrt(6) if clock is None else scatter(roughness(clock, values))
+    found = robust_sd(bends) / np.sqrt(6) if clock is None else robust_sd(roughness(clock, values))
     return float(max(found, rounding))
 
 

@@ -1,13 +1,11 @@
 """Finds the block of numbers in a text file or workbook, and the heading above it."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import islice
 
 import numpy as np
 
@@ -53,11 +51,11 @@ class Table:
         """Shape (rows, columns). An empty cell is NaN."""
         if not isinstance(self.body, str):
             return self._cell_by_cell(self.body, columns)
-        if self.body.count("\n") > MAX_ROWS:
+        if max(map(self.body.count, "\n\r")) > MAX_ROWS:
             raise Refusal(f"{self.name} is over the limit of {MAX_ROWS:,} rows. Export fewer.")
         self._check_ending(self.body)
         text = self.body if self.delimiter == "," else self.body.replace(",", ".")
-        lines = text.split("\n")
+        lines = text.splitlines()
         if max(map(len, lines)) > MAX_LINE_LENGTH:
             raise Refusal(
                 f"{self.name} has a row over the limit of {MAX_LINE_LENGTH:,} characters. "
@@ -71,11 +69,11 @@ class Table:
                 :, : len(columns)
             ]
         del lines, text
-        rows = (_split(line, self.delimiter) for line in self.body.split("\n"))
+        rows = (_split(line, self.delimiter) for line in self.body.splitlines())
         return self._cell_by_cell(rows, columns)
 
     def _check_ending(self, text: str) -> None:
-        *before, last = text[-4 * MAX_LINE_LENGTH :].split("\n")[-20:]
+        *before, last = re.split(r"\r\n?|\n", text[-4 * MAX_LINE_LENGTH :])[-20:]
         lengths = {len(line) for line in before}
         cells = _split(last, self.delimiter)
         footer = bool(cells) and cells[0] != "" and _number(cells[0]) is None
@@ -122,9 +120,8 @@ def find_table(file: File) -> Table | None:
                 heading = [[str(cell) for cell in row] for row in grid.rows[:start]]
                 return Table(file.name, heading, first_rows, grid.rows[start:])
         return None
-    text = _text(file)
-    head = io.StringIO(text[: MAX_HEADING_ROWS * 1000])
-    lines = list(islice(head, MAX_HEADING_ROWS))
+    text = decode(file.content, file.name)
+    lines = text[: MAX_HEADING_ROWS * 1000].splitlines(keepends=True)[:MAX_HEADING_ROWS]
     for delimiter in (each for each in _DELIMITERS if any(each in line for line in lines)):
         rows = [_split(line, delimiter) for line in lines]
         if block := _find_block(rows):
@@ -136,17 +133,6 @@ def find_table(file: File) -> Table | None:
             body = text[sum(map(len, lines[:start])) :]
             return Table(file.name, heading, first_rows, body, delimiter)
     return None
-
-
-def _text(file: File) -> str:
-    """Rows of numbers are ASCII, so only the top of a long file is worth the decoder's time."""
-    top = file.content.find(b"\n", 20_000) + 1
-    rest = file.content[top:]
-    if top and rest.isascii() and b"\0" not in rest and len(rest) > 1:
-        text = decode(file.content[:top], file.name) + rest.decode("ascii")
-    else:
-        text = decode(file.content, file.name)
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def _find_block(rows: Sequence[list[Cell]]) -> tuple[int, list[list[Cell]]] | None:

@@ -26,7 +26,7 @@ _LEAST_DEPARTURE = 1e-6
 
 
 @dataclass(frozen=True)
-class Stroke:
+class Construction:
     """A piece of a line that a reading rests on, for the plot."""
 
     line: Line
@@ -38,7 +38,7 @@ class Reading:
     """A temperature, and the construction that gave it."""
 
     value: Value
-    strokes: tuple[Stroke, ...] = ()
+    constructions: tuple[Construction, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -110,20 +110,22 @@ def read_crossing(leg: Leg, dip: Dip, flank: Flank, method: Method) -> Reading:
     crossing = (dip.tangent.intercept - baseline.intercept) / angle
     ends = sorted([steepest, leg.temperature[flank.far_end]])
     crossing = float(np.clip(crossing, ends[0] - 5, ends[1] + 5))
-    strokes = (
-        Stroke(baseline, (leg.temperature[flank.far_end], steepest)),
-        Stroke(dip.tangent, (crossing + (crossing - steepest) / 2, 2 * steepest - crossing)),
+    constructions = (
+        Construction(baseline, (leg.temperature[flank.far_end], steepest)),
+        Construction(dip.tangent, (crossing + (crossing - steepest) / 2, 2 * steepest - crossing)),
     )
     # The rounder the onset, the more the crossing depends on where the tangent is laid.
     rounding = (leg.temperature[flank.point] - crossing) / 8
-    return Reading(_temperature(leg, flank, crossing, angle, rounding), strokes)
+    return Reading(_temperature(leg, flank, crossing, angle, rounding), constructions)
 
 
 def read_departure(leg: Leg, dip: Dip, flank: Flank, method: Method) -> Reading:
     """Where the curve leaves its tangent, or meets the offset line."""
     if method == "offset":
         return _read_offset(leg, dip, flank)
-    stroke = Stroke(flank.baseline, (leg.temperature[flank.far_end], leg.temperature[dip.point]))
+    construction = Construction(
+        flank.baseline, (leg.temperature[flank.far_end], leg.temperature[dip.point])
+    )
     inward = flank.point + (15 if dip.point > flank.point else -15)
     angle = max(
         flank.baseline.slope - leg.line(*sorted([flank.point, inward])).slope, _LEAST_DEPARTURE
@@ -135,7 +137,7 @@ def read_departure(leg: Leg, dip: Dip, flank: Flank, method: Method) -> Reading:
     reading = leg.temperature[flank.point] + outward * shift
     blur = np.sqrt(leg.noise[flank.point] * 15 / angle)
     return Reading(
-        _temperature(leg, flank, reading, angle, np.hypot(flank.hidden, blur)), (stroke,)
+        _temperature(leg, flank, reading, angle, np.hypot(flank.hidden, blur)), (construction,)
     )
 
 
@@ -152,8 +154,10 @@ def _read_offset(leg: Leg, dip: Dip, flank: Flank) -> Reading:
         return Reading(Value(float(leg.temperature[points[0]]), "<" if sign > 0 else ">"))
     point = int(points[widest + np.argmax(np.cumsum(excess[widest:]))])
     angle = max(shifted.slope - leg.line(point - 5, point + 5).slope, _LEAST_DEPARTURE)
-    stroke = Stroke(shifted, (leg.temperature[flank.far_end], leg.temperature[dip.point]))
-    return Reading(_temperature(leg, flank, leg.temperature[point], angle), (stroke,))
+    construction = Construction(
+        shifted, (leg.temperature[flank.far_end], leg.temperature[dip.point])
+    )
+    return Reading(_temperature(leg, flank, leg.temperature[point], angle), (construction,))
 
 
 def _temperature(leg: Leg, flank: Flank, reading: float, angle: float, more: float = 0) -> Value:

@@ -8,9 +8,11 @@ from lab_data.dilatometry.cleaning import Run, clean
 from lab_data.dilatometry.curve import Curve
 from lab_data.dilatometry.programme import Programme, find_programme
 from lab_data.errors import Refusal
-from lab_data.units import ZERO_CELSIUS
+from lab_data.units import conversion
 
-_TEMPERATURE_UNITS = {"°C": (1.0, 0.0), "K": (1.0, -ZERO_CELSIUS), "°F": (5 / 9, -160 / 9)}
+_TEMPERATURE_UNITS = {
+    unit: found for unit in ("°C", "K", "°F") if (found := conversion(unit, "°C"))
+}
 _TIME_UNITS = {"s": 1.0, "min": 60.0, "h": 3600.0, "ms": 1e-3}
 _ROOM, _COOLED, _HOTTEST = (5.0, 45.0), 150.0, 1450.0
 """°C."""
@@ -88,10 +90,10 @@ def _rate(run: Run, rows: slice) -> float | None:
 def _only(curve: Curve, channel: str, fitting: list[str]) -> str:
     if len(fitting) == 1:
         return fitting[0]
-    doubt = f"the run could be in {' or in '.join(fitting)}" if fitting else "no usual one fits"
+    trouble = f"the run could be in {' or in '.join(fitting)}" if fitting else "no usual one fits"
     example = {"time": "Time [s]", "temperature": "Temperature [°C]"}[channel]
     raise Refusal(
-        f"{curve.name} gives no unit of {channel}, and {doubt}. Write the unit in the header, as "
+        f"{curve.name} gives no unit of {channel}, and {trouble}. Write the unit in the header, as "
         f"in {example!r}, or give it with --columns, as in time:s,temperature:C,length:um."
     )
 

@@ -80,6 +80,30 @@ def test_an_unfinished_hold_gives_only_true_bounds(share, avrami):
     assert ms_ra.number == analysis["Ms_secondary"].number > STEEL.Ms_RA
 
 
+@pytest.mark.parametrize("watched", [2.5, 4, 6, 12, 40])
+@pytest.mark.parametrize(("exponent", "tail"), [(1.2, 1), (1.6, 1), (1.1, 3), (2.3, 1)])
+def test_a_slow_tail_is_not_taken_for_drift(exponent, tail, watched):
+    steel = replace(STEEL, avrami=exponent, tail=tail)
+    t90 = analyze(run(steel, Instrument(), holds=((350, watched * 300),))).results["t90"]
+    assert t90.relation == "=" or watched < 40
+    assert abs(t90.number - 300) < 30 if t90.relation == "=" else 150 < t90.number < 310
+
+
+@pytest.mark.parametrize(("gain", "relation"), [(-4e-4, "="), (1.5e-4, "="), (8e-4, ">")])
+def test_a_straight_tail_is_drift_only_where_an_instrument_could_cause_it(gain, relation):
+    curve = run(instrument=Instrument())
+    creep = gain * np.clip((curve.time - 500) / 1500, 0, 1)
+    t90 = analyze(replace(curve, strain=curve.strain + creep)).results["t90"]
+    assert t90.relation == relation
+    assert 230 < t90.number < 310
+
+
+@pytest.mark.parametrize("final_rate", [None, 1])
+def test_bainite_from_a_pause_in_the_cooling_leaves_no_ms(final_rate):
+    curve = run(replace(STEEL, t90=6), holds=((380, 3.5),), final_rate=final_rate)
+    assert not {"Ms", "Ms_cct", "cooling_start"} & set(analyze(curve).results)
+
+
 def test_a_slow_final_cooling_is_no_plateau_of_a_short_hold():
     steel = replace(STEEL, t90=45, avrami=2.6)
     analysis = analyze(run(steel, holds=((400, 45),), final_rate=0.3))
@@ -161,10 +185,14 @@ def test_the_lever_rule_shares_out_what_transformed(share):
     assert number(martensite.fraction) == pytest.approx(1 - share, abs=0.04)
 
 
-def test_a_cooling_without_martensite_bounds_its_start():
-    analysis = analyze(run(Steel(on_cooling=(520, 400, 1)), holds=(), cooling_rate=1, end=40))
-    bound = analysis.results["Ms_cct"]
-    assert (bound.relation, bound.number) == ("<", pytest.approx(46, abs=2))
+@pytest.mark.parametrize(
+    ("stage", "lowest", "highest"), [((680, 560), 44, 48), ((470, 370), 380, 480)]
+)
+def test_a_cooling_without_martensite_bounds_its_start(stage, lowest, highest):
+    steel = Steel(Ms=380, on_cooling=(*stage, 1))
+    bound = analyze(run(steel, holds=(), cooling_rate=1, end=40)).results["Ms_cct"]
+    assert bound.relation == "<"
+    assert lowest < bound.number < highest
 
 
 def test_without_time_there_are_only_temperatures():
@@ -221,4 +249,4 @@ def test_the_plot_shows_every_reading_and_takes_a_name_as_text():
     for name in ("Ac1", "Ac3", "T_iso", "t90", "Ms_RA"):
         assert f"{name} {analysis[name]}" in " ".join(words)
     lines = [line for line in figure.axes[0].lines if line.get_label() == "construction"]
-    assert len(lines) == len(analysis.strokes) >= 4
+    assert len(lines) == len(analysis.constructions) >= 4

@@ -70,6 +70,34 @@ def test_low_bainite_is_not_ms(rate, stage):
     assert abs(after.number - 230) < 10 if after.relation == "=" else after.number > 230
 
 
+@pytest.mark.parametrize("kelvins_per_row", [8, 15, 30])
+@pytest.mark.parametrize(
+    ("ms", "stage", "rate"),
+    [(391, (478, 392, 0.7), 19), (328, (389, 311, 0.8), 10), (211, (303, 199, 0.75), 9)],
+)
+def test_a_sparse_log_does_not_pass_low_bainite_off_as_ms(ms, stage, rate, kelvins_per_row):
+    instrument = Instrument(period=kelvins_per_row / rate)
+    curve = simulate(Steel(Ms=ms, on_cooling=stage), Treatment((), cooling_rate=rate), instrument)
+    results = analyze(curve).results
+    assert "Ms" not in results
+    after = results["Ms_cct"]
+    assert abs(after.number - ms) < 10 if after.relation == "=" else after.number > ms
+
+
+def test_a_sparse_log_of_a_gentle_cooling_still_gives_plain_martensite():
+    curve = simulate(STEEL, Treatment(holds=(), cooling_rate=5), Instrument(period=2))
+    assert analyze(curve).results["Ms"].number == pytest.approx(280, abs=4)
+
+
+def test_a_plateau_in_coarse_digits_is_no_frozen_gauge():
+    instrument = Instrument(period=4, noise=2e-6, temperature_noise=0.05, resolution=(1, 2e-5))
+    treatment = Treatment(holds=((350, 120),), final_rate=30)
+    curve = simulate(replace(STEEL, t90=25), treatment, instrument)
+    curve.temperature[np.argmax(curve.time > 570)] += 20
+    analysis = analyze(curve)
+    assert analysis["hold_s"].number == pytest.approx(120, abs=4)
+
+
 @pytest.mark.parametrize("size", [-5e-4, 5e-4])
 @pytest.mark.parametrize("seconds", [7, 11, 30, 45])
 def test_a_slip_early_in_a_fast_hold_is_taken_out(seconds, size):
@@ -91,7 +119,7 @@ def test_a_gauge_that_repeats_rows_is_read_as_a_sparser_log(rows):
 
 
 def test_a_sparse_log_gives_ms_and_the_ends_of_austenitizing():
-    curve = simulate(STEEL, Treatment(holds=(), cooling_rate=20), Instrument(period=4))
+    curve = simulate(STEEL, Treatment(holds=(), cooling_rate=26), Instrument(period=3))
     found = {name: analyze(curve)[name].number for name in ("Ms", "Ac1", "Ac3")}
     assert found == pytest.approx({"Ms": 280, "Ac1": 740, "Ac3": 830}, abs=6)
 
@@ -137,7 +165,7 @@ def test_a_hold_past_its_inflection_gives_an_estimate_beside_the_bound(tail):
 
 
 @pytest.mark.parametrize("millimetres", [4, 10, 25])
-def test_austenite_is_the_ruler_for_a_specimen_of_unstated_length(millimetres):
+def test_austenite_measures_a_specimen_of_unstated_length(millimetres):
     curve = Curve(RUN.time, RUN.temperature, RUN.strain * 1000 * millimetres)
     guessed, stated = (
         analyze(replace(curve, specimen_mm=length))["dilatation"] for length in (None, millimetres)
@@ -146,7 +174,7 @@ def test_austenite_is_the_ruler_for_a_specimen_of_unstated_length(millimetres):
     assert abs(guessed.number - stated.number) < guessed.uncertainty > stated.uncertainty
 
 
-def test_without_a_ruler_there_is_no_dilatation():
+def test_without_a_length_or_a_quench_there_is_no_dilatation():
     rows = slice(np.argmax((RUN.temperature < 351) & (RUN.time > 400)), None)
     analysis = analyze(Curve(RUN.time[rows], RUN.temperature[rows], RUN.strain[rows] * 1e4))
     assert set(analysis.results) == {"t90", "Ms_RA"}

@@ -76,6 +76,21 @@ def test_an_export_on_another_clock_is_the_same_run(seconds):
     assert match(RUN, sister) == match(sister, RUN) == Match.OTHER
 
 
+def averaged(curve, rows, step):
+    time, temperature, signal = (
+        np.convolve(each, np.ones(rows) / rows, "valid")[::step] for each in curve.channels()
+    )
+    return Curve(time, temperature, strain=signal)
+
+
+@pytest.mark.parametrize(("rows", "step"), [(2, 2), (3, 3), (10, 10), (25, 25), (5, 1)])
+def test_an_export_that_averages_rows_is_the_same_run(rows, step):
+    export = averaged(RUN, rows, step)
+    assert Match.OTHER not in (match(RUN, export), match(export, RUN))
+    sister = averaged(simulate(Steel(), Treatment(), Instrument(), seed=1), rows, step)
+    assert match(RUN, sister) == match(sister, RUN) == Match.OTHER
+
+
 def test_equal_noise_does_not_make_two_steels_one():
     assert match(RUN, simulate(Steel(t90=320), Treatment(), Instrument())) == Match.OTHER
 

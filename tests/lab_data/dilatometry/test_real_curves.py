@@ -45,6 +45,11 @@ def test_each_run_is_taken_for_what_it_is(folder, name, kind, has_ms):
     assert ("Ms" in analysis.results) == has_ms
 
 
+@pytest.mark.parametrize("name", ["170-450.asc", "170-300.asc", "300.asc"])
+def test_a_heating_too_fast_for_the_iron_gives_no_ac3(folder, name):
+    assert benchmark.analysis_of(folder / "nishikawa-phd" / name, "tangent")["Ac3"].relation == ">"
+
+
 def test_netzsch_units_come_from_the_file(folder):
     curve = read_curve(read_file(folder / "netzsch-dil402c/anorShaws1r1-13mm-090119.csv"))
     assert curve.time[-1] / 60 == pytest.approx(290, abs=1)

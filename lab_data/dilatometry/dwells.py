@@ -1,4 +1,4 @@
-"""Finds where the temperature stays at one level, though it may drift or swing about it."""
+"""Finds the dwells: where the temperature stays level, though it may drift or swing."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,7 +10,7 @@ from lab_data.dilatometry.curve import Array
 from lab_data.dilatometry.robust import noise
 
 AUSTENITE_ABOVE = 720.0
-"""°C. A stay above this is part of austenitizing."""
+"""°C. A dwell above this is part of austenitizing."""
 _SHORTEST_S, _SHORTEST_ROWS = 4.0, 20
 _NEAR_K = 20
 """A rebound stays this close to its hold."""
@@ -22,7 +22,7 @@ _MAX_CORNERS = 200
 
 @dataclass(frozen=True)
 class Hold:
-    """A stay at one temperature."""
+    """A dwell at one temperature."""
 
     rows: slice
     temperature: float
@@ -45,27 +45,29 @@ class _Trend:
         return float(abs(self.ends[1] - self.ends[0]))
 
 
-def find_stays(run: Run) -> list[Hold]:
-    """In order. Coarse looks see through swings; a fine one finds the short stays."""
+def find_dwells(run: Run) -> list[Hold]:
+    """In order. Coarse looks see through swings; a fine one finds the short dwells."""
     steady = 2 + 3 * noise(run.temperature, run.clock)
     corners = _corners(run.clock, run.temperature, 2 * steady)
-    stays: list[Hold] = []
+    dwells: list[Hold] = []
     for tolerance in (*_SWINGS_K, 0):
         rows = sorted(row for row, error in corners.items() if error > tolerance)
         pieces = [
             (start, stop)
             for start, stop in pairwise(rows)
-            if not any(stay.rows.start <= (start + stop) // 2 < stay.rows.stop for stay in stays)
+            if not any(
+                dwell.rows.start <= (start + stop) // 2 < dwell.rows.stop for dwell in dwells
+            )
         ]
         for trend in _calm_trends(run, pieces, steady):
-            stay = _widen(run, trend)
+            dwell = _widen(run, trend)
             apart = all(
-                stay.rows.start >= other.rows.stop - 1 or stay.rows.stop <= other.rows.start + 1
-                for other in stays
+                dwell.rows.start >= other.rows.stop - 1 or dwell.rows.stop <= other.rows.start + 1
+                for other in dwells
             )
-            if apart and _stands_out(run, stay, steady):
-                stays.append(stay)
-    return sorted(stays, key=lambda stay: stay.rows.start)
+            if apart and _stands_out(run, dwell, steady):
+                dwells.append(dwell)
+    return sorted(dwells, key=lambda dwell: dwell.rows.start)
 
 
 def _calm_trends(run: Run, pieces: list[tuple[int, int]], steady: float) -> list[_Trend]:
@@ -152,14 +154,14 @@ def _ramp_meets_level(clock: Array, away: Array) -> float | None:
     return float(clock[near] - away[near] * (clock[row] - clock[near]) / (away[row] - away[near]))
 
 
-def _stands_out(run: Run, stay: Hold, steady: float) -> bool:
+def _stands_out(run: Run, dwell: Hold, steady: float) -> bool:
     """A hold lasts far longer than 20 K of the faster ramp beside it; a bend in a ramp does not."""
-    start, stop = stay.rows.start, stay.rows.stop - 1
-    ramps = _ramp_times(run, start, stop, np.full(2, stay.temperature))
+    start, stop = dwell.rows.start, dwell.rows.stop - 1
+    ramps = _ramp_times(run, start, stop, np.full(2, dwell.temperature))
     fastest = min((seconds for seconds in ramps if seconds is not None), default=0)
-    if stop - start < 2 or (stay.temperature <= AUSTENITE_ABOVE and stay.duration <= 2 * fastest):
+    if stop - start < 2 or (dwell.temperature <= AUSTENITE_ABOVE and dwell.duration <= 2 * fastest):
         return False
-    return stay.duration > 10 * fastest or _is_calm(run, _trend(run, start, stop), steady)
+    return dwell.duration > 10 * fastest or _is_calm(run, _trend(run, start, stop), steady)
 
 
 def _corners(clock: Array, temperature: Array, tolerance: float) -> dict[int, float]:
