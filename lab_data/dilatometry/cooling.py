@@ -36,8 +36,6 @@ _ROUNDING_K = 5.0
 _POSSIBLE, _LIKELY = 0.15, 0.8
 _NOISY = 2.5e-5
 """Strain, of a kelvin's mean. Such noise hides the shape of an onset, as rows far apart do."""
-_LAST_MARTENSITE = 450.0
-"""°C. Martensite may hide in the tail of a bainite that ends below this."""
 _LEAN_ABOVE = 380.0
 """°C. A steel with a higher Ms is seldom hardenable enough for a gentle cooling."""
 _RULED_OUT, _PROVEN = -7.0, 13.0
@@ -69,7 +67,8 @@ def read_cooling(
     first, last = cooling.stages[0], cooling.stages[-1]
     if first.martensite and rate and not arrival and _may_be_bainite(leg, first.start.number, rate):
         cooling = replace(cooling, stages=[replace(first, martensite=False)], ambiguous=True)
-    if last.finish.number < _LAST_MARTENSITE:
+    if last.finish.number < HOTTEST_MARTENSITE:
+        # Martensite may hide in the tail of so low a bainite.
         highest = min(last.start.number + 2 * (last.start.uncertainty or 0), HOTTEST_MARTENSITE)
         cooling = replace(cooling, bound=Value(round(highest, 1), "<"))
     return cooling

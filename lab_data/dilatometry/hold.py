@@ -27,7 +27,7 @@ _SETTLING_S, _DEEPEST_DIP = 4.0, 2.5e-4
 """For so long after the quench the length dips so far, as the specimen's ends catch up."""
 _LEAST_RISE = 3e-4
 """Strain; about 4 % of bainite."""
-_LEVEL_TAIL, _LARGEST_DRIFT = 0.05, 0.25
+_LEVEL_TAIL, _STILL_RISING, _LARGEST_DRIFT = 0.05, 0.07, 0.25
 """Slopes at the end of a hold, as the share of the rise that they would add over its length."""
 _SUDDEN = 0.6
 """A rise with this share in one row may be martensite, or a slip of the rod."""
@@ -135,8 +135,8 @@ def read_hold(run: Run, hold: Hold) -> Kinetics:
     if ending.outcome != "finished":
         t90 = Value(_rounded(hold.duration), ">") if ending.outcome == "nothing" else not_before
         gain = last + unseen - start
-        # A loss of length is all the instrument's, and of a gain seldom over a tenth.
-        drift_sd = max(USUAL_DRIFT, min(ending.drift, gain / 10), -gain / 1.5)
+        # A loss of length is all the instrument's, and of a gain seldom over an eighth.
+        drift_sd = max(USUAL_DRIFT, min(ending.drift, gain / 8), -gain / 1.5)
     return Kinetics(
         outcome=ending.outcome,
         t90=t90,
@@ -171,7 +171,8 @@ def _ending(
     # Drift lifts the curve at t90 too, so only the rest of it moves t90.
     unsure = 0.9 * tail.to_come + (0.9 - taken) * sd
     latest = levelled.time_to(start + 0.9 * (end - start) + unsure)
-    if latest < (1 + T90_SHARE) * t90 and taken < 0.7 and sd < rise / 10:
+    level = slope < _STILL_RISING * rise + 30 * ripple and taken < 0.7
+    if level and latest < (1 + T90_SHARE) * t90 and sd < rise / 10:
         return _Ending("finished", end, math.hypot(1.5 * ripple, 0.8 * unsure), tail.drift, sd / 2)
     # Less what may be drift, the bound on t90 holds either way.
     drift = float(np.clip(tail.drift + sd / 2 * (tail.drift > USUAL_DRIFT), 0, rise / 2))

@@ -9,7 +9,7 @@ from lab_data.dilatometry import Curve, Kind, analyze, read_curve
 from lab_data.errors import Refusal
 from lab_data.records import File
 from scripts.simulated_runs import Dropout, Instrument, Steel, Treatment, simulate
-from scripts.simulated_trials import run_trial
+from scripts.simulated_trials import draw, run_trial
 
 STEEL = Steel(Ms=280, Ms_RA=120, t90=300)
 RUN = simulate(STEEL, Treatment(), Instrument())
@@ -89,13 +89,10 @@ def test_a_sparse_log_of_a_gentle_cooling_still_gives_plain_martensite():
     assert analyze(curve).results["Ms"].number == pytest.approx(280, abs=4)
 
 
-def test_a_plateau_in_coarse_digits_is_no_frozen_gauge():
-    instrument = Instrument(period=4, noise=2e-6, temperature_noise=0.05, resolution=(1, 2e-5))
-    treatment = Treatment(holds=((350, 120),), final_rate=30)
-    curve = simulate(replace(STEEL, t90=25), treatment, instrument)
-    curve.temperature[np.argmax(curve.time > 570)] += 20
-    analysis = analyze(curve)
-    assert analysis["hold_s"].number == pytest.approx(120, abs=4)
+def test_a_failed_thermocouple_does_not_make_the_gauge_look_failed():
+    _, rng, (steel, treatment, instrument), *_ = draw(1, 792)
+    analysis = analyze(simulate(steel, treatment, instrument, rng.integers(2**32)))
+    assert analysis["hold_s"].number == pytest.approx(treatment.holds[0][1], abs=5)
 
 
 @pytest.mark.parametrize("size", [-5e-4, 5e-4])

@@ -1,5 +1,7 @@
 """Other people's instrument files, against the reference values that come with them."""
 
+from dataclasses import replace
+
 import pytest
 
 from lab_data.dilatometry import Kind, analyze, is_curve, read_curve
@@ -48,6 +50,14 @@ def test_each_run_is_taken_for_what_it_is(folder, name, kind, has_ms):
 @pytest.mark.parametrize("name", ["170-450.asc", "170-300.asc", "300.asc"])
 def test_a_heating_too_fast_for_the_iron_gives_no_ac3(folder, name):
     assert benchmark.analysis_of(folder / "nishikawa-phd" / name, "tangent")["Ac3"].relation == ">"
+
+
+@pytest.mark.parametrize("name", ["Example3_data_d10.xlsx", "Example3_data_d15.xlsx"])
+def test_a_real_hold_cut_off_in_its_tail_gives_a_bound(folder, name):
+    curve = benchmark.analysis_of(folder / "avila-bainite" / name, "tangent").curve
+    rows = curve.time < 450
+    cut = replace(curve, time=curve.time[rows], fraction=curve.fraction[rows], temperature=None)
+    assert analyze(cut)["t90"].relation == ">"
 
 
 def test_netzsch_units_come_from_the_file(folder):
