@@ -79,7 +79,8 @@ def _may_be_bainite(leg: Leg, start: float, rate: float) -> bool:
     near = np.abs(leg.temperature - start) < 40
     poor = np.median(leg.spacing[near]) > COARSE_K or np.median(leg.noise[near]) > _NOISY
     if poor and is_gentle(rate):
-        return start > _LEAN_ABOVE or evidence_of_bainite(leg, start) > _RULED_OUT
+        likely = start > _LEAN_ABOVE or rate < QUENCH_RATE
+        return likely or evidence_of_bainite(leg, start) > _RULED_OUT
     return bool(poor or is_gentle(rate)) and evidence_of_bainite(leg, start) > _PROVEN
 
 

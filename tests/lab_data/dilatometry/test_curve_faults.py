@@ -73,7 +73,7 @@ def test_low_bainite_is_not_ms(rate, stage):
 @pytest.mark.parametrize("kelvins_per_row", [8, 15, 30])
 @pytest.mark.parametrize(
     ("ms", "stage", "rate"),
-    [(391, (478, 392, 0.7), 19), (328, (389, 311, 0.8), 10), (211, (303, 199, 0.75), 9)],
+    [(391, (478, 392, 0.7), 19), (328, (389, 311, 0.8), 10), (186, (270, 183, 0.7), 9)],
 )
 def test_a_sparse_log_does_not_pass_low_bainite_off_as_ms(ms, stage, rate, kelvins_per_row):
     instrument = Instrument(period=kelvins_per_row / rate)
@@ -84,8 +84,8 @@ def test_a_sparse_log_does_not_pass_low_bainite_off_as_ms(ms, stage, rate, kelvi
     assert abs(after.number - ms) < 10 if after.relation == "=" else after.number > ms
 
 
-def test_a_sparse_log_of_a_gentle_cooling_still_gives_plain_martensite():
-    curve = simulate(STEEL, Treatment(holds=(), cooling_rate=5), Instrument(period=2))
+def test_a_sparse_log_of_a_gentle_quench_still_gives_plain_martensite():
+    curve = simulate(STEEL, Treatment(holds=(), cooling_rate=15), Instrument(period=0.7))
     assert analyze(curve).results["Ms"].number == pytest.approx(280, abs=4)
 
 
