@@ -25,6 +25,9 @@ from planner.spec.rows import Array
 _SHORTLIST = 1024  # Likely rows of the candidate pool, at which the objectives are predicted.
 _GREED = 6.0  # The log start weight of the best of those, against the worst.
 _OTHER_SPECIMENS = 0.15  # Only a melt's best specimen sets a record, but the rest should be useful.
+# The power of the chance to pass. At 1, melts go to far corners on their variance alone: a quarter
+# of the specimens fail, not a sixth, and the best one is no better.
+_CAUTION = 1.5
 _MELT_RISK = 0.04  # The chance to be borne that a condition on the whole melt fails.
 _STEEP = 10.0  # The penalty per standard deviation beyond that risk.
 _MATCHED = 0.3  # How near a target is hit, in standard deviations of a measurement.
@@ -63,7 +66,7 @@ class ConstrainedImprovement(MeltAcquisition):
     def forward(self, X: Tensor) -> Tensor:
         context = self.context
         predictions = context.assess(X).predictions.as_judged
-        each = context.log_chance(X)
+        each = _CAUTION * context.log_chance(X)
         if self._signs:
             each = each + self._improvement(X.flatten(0, 1)[:, None]).view(X.shape[:2])
         each = each + self._log_match(predictions).view(X.shape[:2])
