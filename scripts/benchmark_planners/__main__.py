@@ -43,11 +43,11 @@ def main(
     folder: Path | None,
     publishing: bool,
 ) -> None:
-    """Compare planners in simulated labs: ours over 12 melts, the peers over 24."""
+    """Compare planners in simulated labs: over 24 melts, or 12 without learning."""
     if publishing:
         goals, planners = [], []
     runs = [
-        Run(family, goal, planner, seed, 2 * WEEKS if planner in PEERS else WEEKS)
+        Run(family, goal, planner, seed, WEEKS if planner == "no learning" else 2 * WEEKS)
         for seed in seeds
         for family in families
         for goal in goals or MEASURES
