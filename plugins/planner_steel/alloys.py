@@ -25,5 +25,8 @@ REFERENCE = DATA / "cfb_melts.csv"
 
 
 def casting_risk(rows: Rows) -> Array:
-    """A judgement. Alumina films choke a small pour, and much Si and Al make an ingot brittle."""
-    return 0.8 * (softplus(rows["Al"] - 2, 0.3) + softplus(rows["Si"] + rows["Al"] - 4.5, 0.3))
+    """A judgement. Alumina films choke a small pour, and much Si and Al make an ingot brittle.
+
+    It is mild. A risk that keeps ``map`` away from such steels costs more than their lost melts.
+    """
+    return 0.25 * (softplus(rows["Al"] - 2, 0.3) + softplus(rows["Si"] + rows["Al"] - 4.5, 0.3))

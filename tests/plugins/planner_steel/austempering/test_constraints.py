@@ -57,7 +57,7 @@ def test_a_new_lab_is_not_told_that_a_hold_at_a_real_melts_ms_is_safe(fresh):
 def test_much_aluminium_is_a_risk_to_the_casting_before_any_has_failed(fresh):
     with fresh.workspace.reading() as models:
         some, much = np.exp(models.log_chance_of_casting(Rows.of(**GOOD | {"Al": [1, 3.8]})))
-    assert 0.4 < much < 0.7 < 0.98 < some
+    assert 0.8 < much < 0.9 < 0.99 < some
 
 
 def test_many_dilatations_do_not_make_their_rule_certain(campaign):
