@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planner.models import additions, inference
+from planner.models import additions, inference, wide
 from planner.models.inducing import InducingBasis, coordinates
 from planner.models.lines import LAB, MELT
 from planner.models.outliers import Outliers
@@ -103,7 +103,7 @@ class LabCorrection:
         blocks, before = self._design(rows, propagated)
         blocks.append(np.zeros((rows.count, self._teachers)))
         fit, solved, name = self._fit, self._fit.posterior, self.structure.name
-        features = np.hstack([*blocks, *before.roots.values()], dtype=np.float32)
+        features = wide.side_by_side([*blocks, *before.roots.values()])
         residuals = {
             part: size * fit.block_variances[0] ** 0.5 if part.basis is self._basis else size
             for part, size in before.residuals.items()
@@ -124,7 +124,9 @@ class LabCorrection:
             revealed = taken**2 * (shared - solved.spare[index]) / np.maximum(room, 1e-300)
             rest = rest.times(np.maximum(1 - revealed, 0) ** 0.5)
 
-        roots = np.hsplit(features @ self._root, np.cumsum([*self._sources.values()])[:-1])
+        roots = np.hsplit(
+            wide.product(features, self._root), np.cumsum([*self._sources.values()])[:-1]
+        )
         posterior = replace(
             rest,
             mean=mean + features @ solved.weights.astype(np.float32),
@@ -141,10 +143,7 @@ class LabCorrection:
         return prior.residual * stretch, points
 
     def _design(self, rows: Rows, propagated: Posterior | None) -> tuple[list[Array], Posterior]:
-        """This quantity's own features in four blocks, and the rest of its prior.
-
-        The wide arrays are single precision, which halves the time.
-        """
+        """This quantity's own features in four blocks, and the rest of its prior."""
         prior, structure = self.prior, self.structure
         before = Posterior(rows, rows[MELT], prior.mean(rows))
         smooth: Array = np.zeros((rows.count, 0))
@@ -155,7 +154,7 @@ class LabCorrection:
             smooth = size.astype(np.float32)[:, None] * residual.features
         # Where the prior knows of no offsets, another lab's is still as large as the noise.
         offsets = np.array([prior.lab] + [prior.lab or prior.noise] * (structure.labs - 1))
-        labs = offsets * (rows.get(LAB, np.zeros(rows.count))[:, None] == np.arange(len(offsets)))
+        labs = np.equal.outer(range(len(offsets)), rows.get(LAB, np.zeros(rows.count))).T * offsets
         slopes = prior.basis(rows) if prior.basis else np.zeros((rows.count, 0))
         added = self._size * additions.doses(rows, structure.added_slopes)
         return [smooth, slopes, added, labs], before.plus(propagated) if propagated else before

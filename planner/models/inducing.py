@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner._util.cached import cached_property
+from planner.models import wide
 from planner.spec.rows import Array, Rows
 
 # Both trade accuracy for time. The posterior is tested against an exact GP at these values.
@@ -19,9 +20,9 @@ _MOST_INDUCING = 160
 
 def correlation(left: Array, right: Array) -> Array:
     """The RBF kernel between points (..., n, d) and (..., m, d), given in lengthscales."""
-    exponent = left @ right.mT
-    exponent -= 0.5 * np.vecdot(left, left)[..., None]
-    exponent -= 0.5 * np.vecdot(right, right)[..., None, :]
+    exponent = wide.product(left, right.mT)
+    exponent -= 0.5 * wide.dots(left, left)[..., None]
+    exponent -= 0.5 * wide.dots(right, right)[..., None, :]
     return np.exp(exponent.clip(-60, 0, out=exponent), out=exponent)
 
 
@@ -65,7 +66,8 @@ class InducingBasis:
         return cls(points[chosen], whitening)
 
     def at(self, points: Array) -> "ResidualCovariance":
-        return ResidualCovariance(self, points, correlation(points, self.inducing) @ self.whitening)
+        features = wide.product(correlation(points, self.inducing), self.whitening)
+        return ResidualCovariance(self, points, features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,7 @@ class ResidualCovariance:
 
     @cached_property
     def variance(self) -> Array:
-        return np.maximum(1 - np.vecdot(self.features, self.features), 0)
+        return np.maximum(1 - wide.dots(self.features, self.features), 0)
 
     def take(self, index: Array) -> "ResidualCovariance":
         return ResidualCovariance(self.basis, self.points[index], self.features[index])
@@ -88,7 +90,7 @@ class ResidualCovariance:
         if other is self:
             return self.variance
         kernel = np.exp(-0.5 * np.square(self.points - other.points).sum(axis=1))
-        return kernel - np.vecdot(self.features, other.features)
+        return kernel - wide.dots(self.features, other.features)
 
     def between(self, mine: Array, other: "ResidualCovariance", theirs: Array) -> Array:
         kernel = correlation(self.points[mine], other.points[theirs])

@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from planner._util.cached import cached_property
+from planner.models import wide
 from planner.models.inducing import ResidualCovariance
 from planner.spec.rows import Array, Rows
 
@@ -34,7 +35,7 @@ class Posterior:
     @cached_property
     def variance(self) -> Array:
         """Of the alloy's true value, which is that of an average melt."""
-        squares = (np.vecdot(root, root) for root in self.roots.values())
+        squares = (wide.dots(root, root) for root in self.roots.values())
         return sum(squares, self.residual_variance)
 
     @cached_property
@@ -86,7 +87,7 @@ class Posterior:
     def truncated(self, weights: int) -> "Posterior":
         """With at most so many weights of each source. The rest become a melt's random effect."""
         rest = {
-            f"{source}, minor weights": np.sqrt(np.vecdot(minor, minor))
+            f"{source}, minor weights": np.sqrt(wide.dots(minor, minor))
             for source, root in self.roots.items()
             if (minor := root[:, weights:]).shape[1]
         }
@@ -99,7 +100,7 @@ class Posterior:
             return self.variance + self.melt_variance
         total = self._residual_covariance(other)
         for mine, theirs in self._shared_roots(other):
-            total += np.vecdot(mine, theirs)
+            total += wide.dots(mine, theirs)
         for mine, theirs in _shared(self.effects, other.effects):
             total += mine * theirs
         return total

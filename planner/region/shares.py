@@ -17,8 +17,8 @@ from planner.spec.space import Space
 from planner.spec.template import Range
 
 # Python's overhead calls for many rows at a time; memory, for fewer as the models grow.
-_BLOCK = 12_500
-_CELLS = 3_000_000
+_BLOCK = 25_000
+_CELLS = 12_000_000
 _FRAYED = 0.02  # Of a range. The outermost of the sampled points stop short of its ends.
 _EXTENTS = {"open": TOLERANCES["high"], "accepted": TOLERANCES["low"]}
 

@@ -113,7 +113,7 @@ class Prior:
             root = directions * np.sqrt(variances.clip(0))
 
             def basis(rows: Rows) -> Array:
-                return features(rows) @ root
+                return (root.T @ features(rows).T).T  # Column by column, as the models keep it.
 
         plain = ("lengthscales", "residual", "lab", "melt", "noise")
         return cls(
