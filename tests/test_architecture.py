@@ -1,9 +1,11 @@
 """What import-linter cannot say. The layers themselves are in pyproject.toml."""
 
 import ast
+import gc
 import re
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import planner
@@ -52,6 +54,7 @@ def test_only_choosing_melts_loads_torch(campaign):
     analysis = {name: row[name] for name in ("melt", *campaign.study.space.elements)} | {"Ms": 300}
     program = f"""
 import sys
+import weakref
 from planner import Campaign
 campaign = Campaign({str(campaign.folder)!r})
 assert campaign.ingest([{analysis!r}]).after
@@ -59,3 +62,22 @@ campaign.predict({analysis!r})
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_state_that_is_left_behind_is_freed_without_the_collector(campaign, results_sheet):
+    def ingest(melt):
+        campaign.ingest(results_sheet(f"L{melt},0.{melt},2,1,1,0,0.3,0,350,300,,900,<50"))
+
+    gc.disable()
+    try:
+        ingest(4)
+        for options in ({"goal": "map"}, {"goal": "find"}, {"maximize": "Ys"}):
+            campaign.propose(1, 1, **options)
+        with campaign.workspace.reading() as models:
+            data = weakref.ref(models.data)
+        del models
+        ingest(5)
+        ingest(6)
+        assert data() is None
+    finally:
+        gc.enable()

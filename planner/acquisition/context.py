@@ -62,7 +62,7 @@ class Context:
         """Log probabilities of feasibility, in the shape of ``X`` without its columns."""
         if not self.models.study.conditions:
             return torch.zeros(X.shape[:-1], dtype=X.dtype)
-        return self._feasibility(X.reshape(-1, 1, X.shape[-1])).view(X.shape[:-1])
+        return self._feasibility()(X.reshape(-1, 1, X.shape[-1])).view(X.shape[:-1])
 
     def assess(self, X: Tensor) -> Assessment:
         """The constraints at the points of ``X`` (..., columns), one row for each.
@@ -75,7 +75,6 @@ class Context:
             self._last = points.clone(), Assessment(self.models, predictions)
         return self._last[1]
 
-    @cached_property
     def _feasibility(self) -> LogProbabilityOfFeasibility:
         def margins(predictions: Predictions) -> list[Posterior]:
             assert self._last and self._last[1].predictions is predictions

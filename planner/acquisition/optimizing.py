@@ -54,8 +54,7 @@ class ConstrainedImprovement(MeltAcquisition):
         self._weights = shares * list(self._signs.values()) / self._spans
         # Pending specimens count as if they came out as predicted, so later melts explore more.
         incumbents = np.vstack([self._incumbents, self._passing(X_pending)])
-        best_f = torch.tensor((incumbents @ self._weights).max())
-        self._improvement = LogExpectedImprovement(self.context.model_of(self._utility), best_f)
+        self._best = torch.tensor((incumbents @ self._weights).max())
 
     def start_weights(self) -> Array:
         means, misses = self._listed
@@ -68,7 +67,8 @@ class ConstrainedImprovement(MeltAcquisition):
         predictions = context.assess(X).predictions.as_judged
         each = _CAUTION * context.log_chance(X)
         if self._signs:
-            each = each + self._improvement(X.flatten(0, 1)[:, None]).view(X.shape[:2])
+            improvement = LogExpectedImprovement(context.model_of(self._utility), self._best)
+            each = each + improvement(X.flatten(0, 1)[:, None]).view(X.shape[:2])
         each = each + self._log_match(predictions).view(X.shape[:2])
         return (
             torch.lerp(each.logsumexp(dim=1), each.mean(dim=1), _OTHER_SPECIMENS)

@@ -42,11 +42,12 @@ class Models(FittedModels):
         """``widths`` spares the refits, where a calibration of this very state has been stored."""
         super().__init__(study, contents)
         self._widths = dict(widths or {})
-        self._folds = Folds(self)
 
     def width(self, name: str) -> Width:
         if name not in self._widths:
             self._widths[name] = self._calibrate(name)
+            if len(self._widths) == len(self.study.quantities):
+                vars(self).pop("_folds", None)  # The refits are as large as the models.
         return self._widths[name]
 
     def calibrate(self, names: Iterable[str]) -> dict[str, Width]:
@@ -59,7 +60,7 @@ class Models(FittedModels):
         return (self.width(name).deviations or self._normal) / self._normal
 
     def at(self, rows: Rows) -> "Predictions":
-        return Predictions(self, self._completed(rows))
+        return Predictions(self, self._memo(rows))
 
     def botorch_model(self, *quantities: str) -> "CampaignModel":
         """With one output for each quantity, on its scale, over the inputs of the space."""
@@ -71,6 +72,10 @@ class Models(FittedModels):
             return [predictions.comparable(name) for name in names]
 
         return CampaignModel(self, outputs, len(names), list(self.study.space.ranges))
+
+    @cached_property
+    def _folds(self) -> Folds:
+        return Folds(self)
 
     @cached_property
     def _normal(self) -> float:

@@ -1,5 +1,6 @@
 """``planner serve``: the web page, the JSON API and the drop folder."""
 
+import gc
 import os
 from typing import TYPE_CHECKING
 
@@ -43,4 +44,5 @@ def serve(campaign: "Campaign", port: int, host: str, token: str | None) -> None
         require(module, "web")
     from planner.web.server import run
 
+    gc.set_threshold(50_000)  # Unlike a command, a server runs long enough to need the collector.
     run(campaign, host, port, token, note)

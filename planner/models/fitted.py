@@ -15,7 +15,7 @@ from planner.models import additions
 from planner.models.casting import Casting
 from planner.models.correction import LabCorrection, Structure
 from planner.models.lines import MELT
-from planner.models.propagation import Fitted, Posteriors
+from planner.models.propagation import Fitted, Memo, Posteriors
 from planner.models.training_data import Observations, TrainingData, number_melts
 from planner.models.vague import vague_prior
 from planner.problem.study import Study
@@ -35,6 +35,9 @@ class FittedModels:
         self.data = data or TrainingData.of(contents, study.reference, study.space)
         self._fitted: dict[str, Fitted] = {}
         self._relative: dict[str, bool] = {}
+        # No cycle of references may hold these: a server would keep every state that it has had.
+        self._at_results = self._memo(self.data.rows)
+        self._at_probes = self._memo(study.space.sample(64))
         self._fitting = {name: threading.RLock() for name in study.quantities}
 
     def __getitem__(self, name: str) -> Fitted:
@@ -117,21 +120,17 @@ class FittedModels:
 
     def at(self, rows: Rows) -> Posteriors:
         """Posteriors for rows. Without a ``melt`` column, each row is a melt yet to be cast."""
-        return Posteriors(self, self._completed(rows))
+        return Posteriors(self, self._memo(rows))
 
-    def _completed(self, rows: Rows) -> Rows:
+    def _memo(self, rows: Rows) -> Memo:
         if MELT not in rows:
             rows = rows.having({MELT: -1.0 - np.arange(rows.count)})
         space = self.study.space
-        return space.with_defaults(rows).filled({n: space.middle[n] for n in space.unplanned})
+        return Memo(space.with_defaults(rows).filled({n: space.middle[n] for n in space.unplanned}))
 
-    @cached_property
-    def _at_results(self) -> Posteriors:
-        return self.at(self.data.rows)
-
-    @cached_property
+    @property
     def _probe(self) -> Posteriors:
-        return self.at(self.study.space.sample(64))
+        return Posteriors(self, self._at_probes)
 
     def observe(self, data: TrainingData, quantity: Quantity) -> Observations:
         """What the notebook or a table proves of the quantity, in its own unit."""
@@ -146,7 +145,7 @@ class FittedModels:
 
     def _at_rows_of(self, data: TrainingData) -> Posteriors:
         if data is self.data:
-            return self._at_results
+            return Posteriors(self, self._at_results)
         return self.at(data.rows.having({MELT: -1 - data.rows[MELT]}))  # Not our melts.
 
     def _fit(self, quantity: Quantity) -> Fitted:
@@ -154,7 +153,7 @@ class FittedModels:
         scaled = seen.on_scale(quantity)
         structure, active = self._structure(quantity, scaled)
         prior = structure.prior
-        propagated = self._at_results.propagated(quantity, prior, active)
+        propagated = self._at_rows_of(self.data).propagated(quantity, prior, active)
         at_seen = propagated and propagated.take(seen.lines)
         correction = LabCorrection(structure, scaled, at_seen, self._unanalysed(prior, seen.rows))
         blind = not (len(seen.values) or prior.scores is None or prior.scores.alloys)

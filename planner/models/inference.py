@@ -24,7 +24,7 @@ from planner.spec.rows import Array
 
 # Numerical: halving or doubling these moves no prediction by a tenth of its standard deviation.
 _MOST_ROUNDS = 25
-_SETTLED = 0.02  # Typical step of the fitted values, in standard deviations of the noise.
+_SETTLED = 0.03  # Typical step of the fitted values, in standard deviations of the noise.
 _DAMPING = 0.7
 _MANY_ROWS = 1000  # From here on, no row's variance needs double precision.
 _TRUSTING_ROUNDS = 3  # Bounds need these to enter each other's cavities.

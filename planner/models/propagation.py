@@ -1,8 +1,8 @@
 """Posteriors of quantities that build on each other, with the needs' uncertainty propagated."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Protocol, Self
 
 import numpy as np
@@ -52,29 +52,38 @@ class _Need:
     """One standard deviation of the posterior."""
 
 
+@dataclass
+class Memo:
+    """What has been worked out for some rows. It holds no models, so they may keep it."""
+
+    rows: Rows
+    posteriors: dict[str, Posterior] = field(default_factory=dict)
+    needs: dict[str, tuple[Rows, dict[str, _Need]]] = field(default_factory=dict)
+
+
 class Posteriors:
     """For one set of rows. Each quantity is worked out once, however many need it."""
 
-    def __init__(self, models: FittedByName, rows: Rows) -> None:
-        self.models = models
-        self.rows = rows
-        self._own: dict[str, Posterior] = {}
-        self._needed: dict[str, tuple[Rows, dict[str, _Need]]] = {}
+    def __init__(self, models: FittedByName, memo: Memo) -> None:
+        self.models, self.rows, self._memo = models, memo.rows, memo
+        self._judged: Self | None = None
 
     def at(self, inputs: Mapping[str, Array | float]) -> Self:
         """The same rows with some inputs set otherwise."""
         if not inputs:
             return self
-        other = type(self)(self.models, self.rows.having(inputs))
+        memo = Memo(self.rows.having(inputs))
         if not inputs.keys() & ELEMENTS:
-            inputs_of = self.models.study.inputs
-            other._own = {n: p for n, p in self._own.items() if not inputs_of(n) & inputs.keys()}
-        return other
+            inputs_of, known = self.models.study.inputs, self._memo.posteriors.copy()
+            memo.posteriors = {n: p for n, p in known.items() if not inputs_of(n) & inputs.keys()}
+        return type(self)(self.models, memo)
 
-    @cached_property
+    @property
     def as_judged(self) -> Self:
         """The same rows at the inputs at which objectives are read."""
-        return self.at(self.models.study.judged_at)
+        if (inputs := self.models.study.judged_at) and not self._judged:
+            self._judged = self.at(inputs)
+        return self._judged or self
 
     def posterior(self, name: str) -> Posterior:
         quantities = self.models.study.quantities
@@ -120,8 +129,8 @@ class Posteriors:
         return replace(reduce(Posterior.plus, terms), mean=np.zeros(rows.count))
 
     def _needs(self, quantity: Quantity) -> tuple[Rows, dict[str, _Need]]:
-        if quantity.name in self._needed:
-            return self._needed[quantity.name]
+        if quantity.name in self._memo.needs:
+            return self._memo.needs[quantity.name]
         rows, needs = self.rows, {}
         for alias, need in quantity.needs.items():
             inputs = {name: at(rows) if callable(at) else at for name, at in need.at.items()}
@@ -129,15 +138,16 @@ class Posteriors:
             least = rows[need.above] if need.above else None
             needs[alias] = _need(self.models.study.quantities[need.quantity], posterior, least)
             rows = rows.having({alias: needs[alias].value(0.0)})
-        return self._needed.setdefault(quantity.name, (rows, needs))
+        return self._memo.needs.setdefault(quantity.name, (rows, needs))
 
     def _alone(self, name: str) -> Posterior:
-        if name not in self._own:
+        known = self._memo.posteriors
+        if name not in known:
             model = self.models[name]
             quantity, correction = model.quantity, model.correction
             propagated = self.propagated(quantity, correction.prior, model.active_needs)
-            self._own[name] = correction.posterior(self.with_needs(quantity), propagated)
-        return self._own[name]
+            known[name] = correction.posterior(self.with_needs(quantity), propagated)
+        return known[name]
 
 
 def _need(quantity: Quantity, posterior: Posterior, least: Array | None) -> _Need:

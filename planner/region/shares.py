@@ -9,7 +9,7 @@ import numpy as np
 from lab_data.errors import Refusal
 from planner._util.limits import MAX_POINTS
 from planner._util.progress import track
-from planner._util.threads import in_threads
+from planner._util.threads import CHUNK, in_threads
 from planner.calibration.calibrated import Models
 from planner.region.assessment import TOLERANCES, Assessment
 from planner.spec.rows import Array
@@ -19,6 +19,7 @@ from planner.spec.template import Range
 # Python's overhead calls for many rows at a time; memory, for fewer as the models grow.
 _BLOCK = 25_000
 _CELLS = 12_000_000
+_ROUNDS = 32  # Fresh memory is slow to come by, so each piece of it should serve many times.
 _FRAYED = 0.02  # Of a range. The outermost of the sampled points stop short of its ends.
 _EXTENTS = {"open": TOLERANCES["high"], "accepted": TOLERANCES["low"]}
 
@@ -34,7 +35,7 @@ def shares(models: Models, points: int) -> dict[str, Any]:
 
     widths = models.calibrate(study.quantities)
     weights = sum(models[condition.quantity].correction.weights for condition in study.conditions)
-    at_a_time = max(_CELLS // max(weights, 1), 1024)
+    at_a_time = min(_CELLS // max(weights, 1), max(points // _ROUNDS, CHUNK))
 
     def count(start: int) -> tuple[Array, Array]:
         rows = study.space.sample(min(_BLOCK, points - start), seed=start)
