@@ -3,6 +3,7 @@
 Run it on a quiet machine. It writes docs/figures/speed.json.
 """
 
+import shutil
 import statistics
 import subprocess
 import sys
@@ -63,11 +64,14 @@ class Bench:
         self.week.write_text(write_csv(results[-WEEK:]))
         subprocess.run([*planner, "init", self.folder], check=True, capture_output=True)
         self.run("ingest", str(place / "earlier.csv"))
+        self._last_week = shutil.copytree(self.folder, place / "last week")
 
     def run(self, *words: str) -> float:
         return timed([*self._planner, *words], patience=600)["seconds"]
 
     def weekly(self) -> list[float]:
+        shutil.rmtree(self.folder)
+        shutil.copytree(self._last_week, self.folder)
         return [self.run("ingest", str(self.week)), self.run("propose"), self.run("report")]
 
 
@@ -101,8 +105,10 @@ def main(before: str | None) -> None:
         small, medium, large = (
             Bench(place / str(size), results[:size], PLANNER) for size in (SMALL, MEDIUM, LARGE)
         )
-        weekly = {bench: bench.weekly() for bench in (small, medium, large)}
-        earlier = Bench(place / "before", results, [before]).weekly() if before else None
+        old = Bench(place / "before", results, [before]) if before else None
+        benches = [small, medium, large, *filter(None, [old])]
+        rounds = [[bench.weekly() for bench in benches] for _ in range(3)]
+        weekly = dict(zip(benches, np.median(rounds, axis=0).tolist(), strict=True))
         imported = median(lambda: timed([sys.executable, "-c", "import botorch"], 60)["seconds"])
         propose = median(lambda: small.run("propose", "--dry-run"))
         space = median(lambda: small.run("space", "--points", "1000000"))
@@ -118,9 +124,9 @@ def main(before: str | None) -> None:
             Figure(
                 f"The same at {LARGE:,} specimens",
                 listed(weekly[large]),
-                f"{listed(earlier)} (release 0.1)" if earlier else "",
+                f"{listed(weekly[old])} (release 0.1)" if old else "",
                 "half",
-                "Whole process, once.",
+                "Medians of three, in turns.",
             ),
             Figure(
                 "`status`, `predict`, `cancel`",
