@@ -56,5 +56,5 @@ def figures(weeks: pd.DataFrame, times: pd.DataFrame) -> Iterator[Figure]:
             f"{ours:.1f} s",
             "; ".join(f"{taken:.1f} s ({peer})" for peer, taken in seconds.items()),
             f"{seconds.min() / 5:.1f} s",
-            f"CPU time of the process at {SPECIMENS} specimens, on the same settings.",
+            f"Median CPU time of three processes at {SPECIMENS} specimens.",
         )

@@ -1,7 +1,9 @@
 """Times whole processes: ours and the peers, on the settings of their quality figures."""
 
+import compileall
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -20,16 +22,24 @@ _PATIENCE = 600.0
 
 
 def timings() -> Iterator[Record]:
+    # pip has compiled the peers. An editable install may never have written its bytecode.
+    for package in ("planner", "lab_data", "plugins"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     with new_campaign() as campaign:
         campaign.ingest(_results(Truth(campaign.study, KirkaldyLab(seed=0))))
         folder = str(campaign.folder)
         for goal, options in (("find", []), ("optimize", ["--maximize", OBJECTIVE])):
             ours = [*PLANNER, "-C", folder, "propose", "--dry-run", "--goal", goal, *options]
-            yield {"planner": "ours", "goal": goal, **timed(ours, _PATIENCE)}
+            yield {"planner": "ours", "goal": goal, **_median(ours)}
             for peer in ("BayBE", "BoFire"):
                 once = [f"{__package__}.peer_once", folder, peer, goal, str(our_evaluations(goal))]
-                taken = timed([sys.executable, "-m", *once], _PATIENCE)
+                taken = _median([sys.executable, "-m", *once])
                 yield {"planner": peer, "goal": goal, **taken}
+
+
+def _median(command: Sequence[str]) -> dict[str, float]:
+    runs = (timed(command, _PATIENCE) for _ in range(3))
+    return sorted(runs, key=lambda run: run["CPU seconds"])[1]
 
 
 def _results(truth: Truth) -> File:
