@@ -141,8 +141,11 @@ def implied_bounds(earlier: Models, later: Models) -> list[str]:
 
 
 def set_aside(models: Models, results: Sequence[Measurement]) -> list[str]:
-    """A note on the specimens' values from which their quantity's model learns nothing."""
-    values = [m for m in results if m.specimen and m.value.relation == "="]
+    """A note on the specimens' numbers from which their quantity's model learns nothing.
+
+    A yes or a no is not named, since it may be there only to teach another quantity.
+    """
+    values = [m for m in results if m.specimen and m.value.relation == "=" and not m.word]
     names = {m.quantity for m in values} & models.study.quantities.keys()
     used = {name: set(models[name].observations.lines.tolist()) for name in names}
     texts = [

@@ -43,6 +43,12 @@ def test_a_result_that_its_model_cannot_use_is_named(campaign, results_sheet):
     assert note.endswith(": A#3 t90.")
 
 
+def test_a_result_that_only_teaches_another_quantity_is_not_called_unused(campaign, results_sheet):
+    header = "melt,C,Si,Mn,Cr,Al,Mo,V,T_iso,pearlite_seen"
+    notes = " ".join(campaign.ingest(results_sheet(f"A,{RECIPE},375,no", header=header)).notes)
+    assert "bound critical_rate" in notes and "left out" not in notes
+
+
 def test_a_labs_own_melt_can_be_planned_again(campaign, results_sheet):
     campaign.ingest(results_sheet(f"A,{RECIPE},250,,,,", f"A,{RECIPE},375,,,,"))
     assert (campaign.status()["melts"], campaign.status()["pending"]) == (1, 2)
