@@ -178,6 +178,10 @@ class Contents:
     measurements: tuple[Measurement, ...] = ()
     forecasts: tuple[Forecast, ...] = ()
 
+    def melt(self, name: str) -> Melt | None:
+        """The melt of this name, in any letter case."""
+        return next((m for n, m in self.melts.items() if n.casefold() == name.casefold()), None)
+
 
 @dataclass(frozen=True)
 class Row:

@@ -29,7 +29,6 @@ class Readings:
         """Each condition on a process variable, each row's reading, and the rows that fail."""
         melts, index = np.unique(rows[MELT], return_inverse=True)
         for condition in self._conditions:
-            read = np.array([self._medians.get((condition.quantity, m), np.nan) for m in melts])[
-                index
-            ]
-            yield condition, read, condition.sign * (read - condition.threshold(rows)) <= 0
+            of_melts = [self._medians.get((condition.quantity, melt), np.nan) for melt in melts]
+            read = np.array(of_melts)[index]
+            yield condition, read, condition.outcome(read, read, condition.threshold(rows)) < 0

@@ -16,7 +16,7 @@ from planner.spec.rows import Array, Rows
 _MET, _OPEN, _MISSED = 1, 0, -1
 
 
-def tested(models: Models) -> list[Record]:
+def tested(models: Models, among: Sequence[Specimen] | None = None) -> list[Record]:
     """A row for each specimen with results of its own: its names and its treatment.
 
     ``met`` and ``missed`` name the constraints that results settle, those of its melt included.
@@ -24,7 +24,8 @@ def tested(models: Models) -> list[Record]:
     """
     study = models.study
     measured = {(m.melt, m.specimen) for m in models.contents.measurements}
-    specimens = [s for s in models.contents.specimens if (s.melt, s.name) in measured]
+    among = models.contents.specimens if among is None else among
+    specimens = [s for s in among if (s.melt, s.name) in measured]
     if not specimens:
         return []
     models.fit([condition.quantity for condition in study.conditions])

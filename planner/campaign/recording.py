@@ -116,10 +116,9 @@ class Recording:
         """A melt as ``predict`` takes it, with the optional inputs that all its specimens share."""
         with self.workspace.notebook() as notebook:
             contents, space = notebook.contents(), self.workspace.study.space
-        name = next((name for name in contents.melts if name.casefold() == melt.casefold()), None)
-        if name is None:
+        if not (found := contents.melt(melt)):
             return None
-        treated = [s.process for s in contents.specimens if s.melt == name]
+        treated = [s.process for s in contents.specimens if s.melt == found.name]
         shared = {
             variable: value
             for variable, value in next(iter(treated), {}).items()
@@ -127,7 +126,7 @@ class Recording:
             if all(process.get(variable) == value for process in treated)
         }
         absent = dict.fromkeys(space.elements, 0.0)
-        return {"melt": name, **absent, **contents.melts[name].composition, **shared}
+        return {"melt": found.name, **absent, **found.composition, **shared}
 
 
 def _mapped(lines: Sequence[str]) -> dict[str, str]:

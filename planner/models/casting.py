@@ -36,7 +36,9 @@ class Casting:
             return
         rows = Rows.from_records([{**melt.composition, MELT: n} for n, melt in enumerate(tried)])
         zeros = np.zeros(len(tried))
-        seen = Observations(rows, zeros, np.where(failed, 1, -1), zeros, zeros, rows[MELT])
+        seen = Observations(
+            rows, zeros, np.where(failed, 1, -1), zeros, zeros, np.arange(len(tried))
+        )
         self._correction = LabCorrection(Structure("casting", prior), seen)
 
     def log_chance(self, rows: Rows) -> Array:

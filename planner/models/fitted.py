@@ -35,9 +35,6 @@ class FittedModels:
         self.data = data or TrainingData.of(contents, study.reference, study.space)
         self._fitted: dict[str, Fitted] = {}
         self._relative: dict[str, bool] = {}
-        # No cycle of references may hold these: a server would keep every state that it has had.
-        self._at_results = self._memo(self.data.rows)
-        self._at_probes = self._memo(study.space.sample(64))
         self._fitting = {name: threading.RLock() for name in study.quantities}
 
     def __getitem__(self, name: str) -> Fitted:
@@ -127,6 +124,15 @@ class FittedModels:
             rows = rows.having({MELT: -1.0 - np.arange(rows.count)})
         space = self.study.space
         return Memo(space.with_defaults(rows).filled({n: space.middle[n] for n in space.unplanned}))
+
+    # Memos and not Posteriors, whose cycle of references would keep each state that a server had.
+    @cached_property
+    def _at_results(self) -> Memo:
+        return self._memo(self.data.rows)
+
+    @cached_property
+    def _at_probes(self) -> Memo:
+        return self._memo(self.study.space.sample(64))
 
     @property
     def _probe(self) -> Posteriors:

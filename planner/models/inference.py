@@ -22,7 +22,7 @@ from planner._util.cached import cached_property
 from planner.models.normal import hazard
 from planner.spec.rows import Array
 
-# Numerical: halving or doubling these moves no prediction by a tenth of its standard deviation.
+# Numerical: they trade time against the last digits, and against borderline outliers.
 _MOST_ROUNDS = 25
 _SETTLED = 0.03  # Typical step of the fitted values, in standard deviations of the noise.
 _DAMPING = 0.7
@@ -110,18 +110,13 @@ class Fit:
     @cached_property
     def posterior(self) -> WeightPosterior:
         problem = self.problem
-        features, melts, weighted = (
-            problem.features,
-            problem.melts,
-            problem.by_melt(self.precisions),
-        )
+        features, melts = problem.features, problem.melts
+        weighted = problem.by_melt(self.precisions)
         shared = self.melt_variance + problem.unspanned
         kept = 1 / (1 + shared * np.bincount(melts, self.precisions))
         spare = shared * kept
-        pull, offset = (
-            spare[:, None] * (weighted @ features),
-            spare * np.bincount(melts, self.shifts),
-        )
+        pull = spare[:, None] * (weighted @ features)
+        offset = spare * np.bincount(melts, self.shifts)
 
         # Quasi-demeaning, as in a random-effects regression, makes a melt's rows independent.
         white = features - (pull / (1 + np.sqrt(kept))[:, None])[melts]
@@ -138,10 +133,9 @@ class Fit:
         loadings = features.astype(kind) @ root.astype(kind)
         of_melts = spare.astype(kind)[:, None] * (weighted.astype(kind) @ loadings)
         loadings -= of_melts[melts]
-        variances = (
-            np.vecdot(each, each) + s for each, s in ((loadings, spare[melts]), (of_melts, spare))
-        )
-        return WeightPosterior(weights, root, pull, offset, spare, mean, *variances)
+        variance = np.vecdot(loadings, loadings) + spare[melts]
+        effect_variance = np.vecdot(of_melts, of_melts) + spare
+        return WeightPosterior(weights, root, pull, offset, spare, mean, variance, effect_variance)
 
 
 def condition(problem: Problem) -> Fit:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lab_data.errors import listed
 from lab_data.records import Contents, Forecast, Measurement, Value
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
@@ -136,7 +137,9 @@ def implied_bounds(earlier: Models, later: Models) -> list[str]:
             new = sorted(_bounds(later, name) - _bounds(earlier, name))
             texts = [f"{names[m]} {'>' if s > 0 else '<'} {v:.4g}" for m, s, v in new if m in names]
             if texts:
-                notes.append(f"The results bound {name} ({quantity.unit}): {_listed(texts)}.")
+                notes.append(
+                    f"The results bound {name} ({quantity.unit}): {listed(texts, _MOST_LISTED)}."
+                )
     return notes
 
 
@@ -156,11 +159,7 @@ def set_aside(models: Models, results: Sequence[Measurement]) -> list[str]:
         and models.data.places[m.id] not in used[m.quantity]
     ]
     what = "Stored, but left out of a model that does not describe a specimen in that state"
-    return [f"{what}: {_listed(texts)}."] if texts else []
-
-
-def _listed(texts: Sequence[str]) -> str:
-    return ", ".join(texts[:_MOST_LISTED]) + " and more" * (len(texts) > _MOST_LISTED)
+    return [f"{what}: {listed(texts, _MOST_LISTED)}."] if texts else []
 
 
 def _bounds(models: Models, name: str) -> set[tuple[int, int, float]]:

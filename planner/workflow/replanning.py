@@ -49,10 +49,7 @@ def replan(
 
 def _untested(models: Models, name: str, more: bool) -> tuple[str, list[Specimen]]:
     """The melt as the notebook names it, and its pending specimens."""
-    melts = models.contents.melts
-    melt = melts.get(name) or next(
-        (melts[n] for n in melts if n.casefold() == name.casefold()), None
-    )
+    melt = models.contents.melt(name)
     if melt is None:
         raise Refusal(f"There is no melt {name}. `planner pending` lists the planned ones.")
     if melt.status == "pending":

@@ -36,7 +36,8 @@ def nearest_melts(
         nearest.setdefault(specimens[index].melt, int(index))
     chosen = list(nearest.values())[:_MELTS]
     grades = Assessment(models, rows.take(np.array(chosen))).grade
-    missed = {(row["melt"], row["specimen"]): row["missed"] for row in tested(models)}
+    proven = tested(models, [specimens[row] for row in chosen])
+    missed = {(row["melt"], row["specimen"]): row["missed"] for row in proven}
 
     support = []
     for index, grade in zip(chosen, grades, strict=True):
