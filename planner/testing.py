@@ -1,6 +1,6 @@
 """The contract that a plugin must keep, as one call for its own test suite."""
 
-from collections.abc import Callable
+from functools import partial
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -15,7 +15,9 @@ from planner.problem.starter import starting_config
 from planner.problem.study import Study
 from planner.region.assessment import Assessment
 from planner.spec.quantity import Quantity, Results
-from planner.spec.rows import Array, Rows
+from planner.spec.rows import Formula, Rows
+
+_close = partial(np.allclose, rtol=1e-3, atol=1e-3)
 
 
 def check_plugin(module: str, template: str = "austempering") -> None:
@@ -40,13 +42,11 @@ def _study_with(module: str, template: str) -> tuple[Study, list[str]]:
     if module not in (plugin.module for plugin in plugins.plugins):
         plugins.add(EntryPoint(module, module, hookspecs.PROJECT))
     plugin = next(plugin for plugin in plugins.plugins if plugin.module == module)
-    _require(not plugin.error, f"{module} does not load: {plugin.error}")
-    _require(bool(plugin.provides), f"{module} declares nothing. Is @hookimpl on its hooks?")
+    assert not plugin.error, f"{module} does not load: {plugin.error}"
+    assert plugin.provides, f"{module} declares nothing. Is @hookimpl on its hooks?"
 
-    def declared(wanted: str) -> list[str]:
-        return [
-            name for (kind, name), by in plugins.owners.items() if (kind, by) == (wanted, plugin)
-        ]
+    def declared(kind: str) -> list[str]:
+        return [e.name for e in plugins.entries if e.kind == kind and e.plugin is plugin]
 
     shown = [name for name in declared("quantities") if not plugins.quantities[name].hidden]
     base = config.parse(starting_config(plugins, template, (), reference=False), template)
@@ -60,53 +60,37 @@ def _study_with(module: str, template: str) -> tuple[Study, list[str]]:
 
 def _check_quantity(quantity: Quantity, rows: Rows) -> None:
     name, (least, most) = quantity.name, quantity.plausible
-    _require(
-        bool(quantity.unit and quantity.description), f"{name} needs a unit and a description."
-    )
-    _require(least < most, f"The plausible range of {name} must rise.")
-
+    assert quantity.description, f"{name} needs a description."
+    assert quantity.unit or quantity.yes_no, f"{name} needs a unit."
+    assert least < most, f"The plausible range of {name} must rise."
     if quantity.evidence:
         low, high, uncertainty = unmeasured(rows.count)
         ends = quantity.evidence(Results(rows, low, high, uncertainty))[:2]
         shapes = [np.shape(end) for end in ends]
-        _require(
-            shapes == [(rows.count,)] * 2, f"The evidence of {name} must give two ends per row."
-        )
-
+        assert shapes == [(rows.count,)] * 2, f"The evidence of {name} must give two ends per row."
     if not (prior := quantity.prior):
         return
-    for part in (prior.mean, prior.basis, prior.stretch):
-        if part:
-            _check_pure(part, rows, name)
+    for formula in filter(None, (prior.mean, prior.basis, prior.stretch)):
+        _check_pure(formula, rows, f"A formula of {name}")
     mean = prior.mean(rows)
     values = quantity.scale.back(mean, rows)
     inside = (least <= values) & (values <= most)
-    _require(
-        inside.mean() > 0.25 or np.isfinite(quantity.readable).any(),
+    assert inside.mean() > 0.25 or np.isfinite(quantity.readable).any() or quantity.yes_no, (
         f"The prior of {name} gives about {np.median(values):.4g} {quantity.unit}, outside its "
-        f"plausible range of {least:g} to {most:g}. Is it in that unit, and on its scale?",
+        f"plausible range of {least:g} to {most:g}. Is it in that unit, and on its scale?"
     )
-    again = quantity.scale.forward(values, rows)
-    rising = quantity.scale.back(mean + 1e-3, rows) >= values
-    _require(
-        np.allclose(again[inside], mean[inside], rtol=1e-3, atol=1e-3) and rising.all(),
-        f"The scale of {name} must rise, and its two directions must undo each other.",
-    )
+    inverts = _close(quantity.scale.forward(values, rows)[inside], mean[inside])
+    rises = (quantity.scale.back(mean + 1e-3, rows) >= values).all()
+    assert inverts and rises, f"The scale of {name} must rise, and each way must undo the other."
 
 
-def _check_pure(formula: Callable[[Rows], Array], rows: Rows, name: str) -> None:
+def _check_pure(formula: Formula, rows: Rows, subject: str) -> None:
     given = Rows((column, values.copy()) for column, values in rows.items())
     first = formula(given).copy()
     unchanged = given.keys() == rows.keys() and all((given[c] == rows[c]).all() for c in rows)
-    _require(unchanged, f"A formula of {name} changes the rows that it is given.")
-    _require(np.array_equal(first, formula(given)), f"A formula of {name} is not deterministic.")
+    assert unchanged, f"{subject} changes the rows that it is given."
+    assert np.array_equal(first, formula(given)), f"{subject} is not deterministic."
     alone = formula(given.take(slice(3, 4)))
-    _require(
-        np.allclose(alone, first[3:4], rtol=1e-3, atol=1e-3),
-        f"A formula of {name} gives a row another value alone than among others.",
+    assert _close(alone, first[3:4]), (
+        f"{subject} gives a row another value alone than among others."
     )
-
-
-def _require(holds: bool | np.bool, fault: str) -> None:
-    if not holds:
-        raise AssertionError(fault)

@@ -1,15 +1,22 @@
 """A lab's formula, parsed as arithmetic. Its text is never run as code."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from planner._util.limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH
 from planner.spec.rows import Array
+
+Evaluator = Callable[[Mapping[str, Array]], Any]
+
+
+def _comparison(relation: np.ufunc) -> Callable[..., Any]:
+    """Gives 1 or 0. The difference is rounded, so that 0.1 + 0.2 is not above 0.3."""
+    return lambda left, right: relation(np.round(left - right, 9), 0) * 1.0
+
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
@@ -20,121 +27,89 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.USub: np.negative,
     ast.UAdd: np.positive,
+    ast.Lt: _comparison(np.less),
+    ast.LtE: _comparison(np.less_equal),
+    ast.Gt: _comparison(np.greater),
+    ast.GtE: _comparison(np.greater_equal),
+    ast.Eq: _comparison(np.equal),
+    ast.NotEq: _comparison(np.not_equal),
 }
-_COMPARISONS = {
-    ast.Lt: np.less,
-    ast.LtE: np.less_equal,
-    ast.Gt: np.greater,
-    ast.GtE: np.greater_equal,
-    ast.Eq: np.equal,
-    ast.NotEq: np.not_equal,
-}
-_OF_ONE: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs,
     "exp": np.exp,
     "ln": lambda value: np.log(np.maximum(value, 0)),
     "log10": lambda value: np.log10(np.maximum(value, 0)),
     "sqrt": lambda value: np.sqrt(np.maximum(value, 0)),
-}
-_OF_MANY: dict[str, Callable[..., Any]] = {
     "count": lambda *values: sum(np.greater(value, 0) * 1.0 for value in values),
     "max": lambda *values: reduce(np.maximum, values),
     "min": lambda *values: reduce(np.minimum, values),
 }
-_FUNCTIONS = _OF_ONE | _OF_MANY
-_ALLOWED = (
-    "Use numbers with a decimal point, names, + - * / ^, < <= > >= == !=, "
-    f"and {', '.join(_FUNCTIONS)}"
-)
+_TAKE_SEVERAL = ("count", "max", "min")
+_TYPESET = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "–": "-"})
 
 
-@dataclass(frozen=True)
 class Expression:
-    """Numbers, names, operators and a few functions. A comparison counts as 1 or 0."""
+    """Numbers, names, operators and a few functions.
 
-    tree: ast.expr
-    names: tuple[str, ...]
+    Any other text raises ``ValueError`` with the cause and the cure. ``choices`` lists, for each
+    variable that is a choice, the names with which it may be compared.
+    """
 
-    @classmethod
-    def parse(cls, text: str, choices: Mapping[str, Sequence[str]] | None = None) -> Self:
-        """Raises ``ValueError`` with the cause and the cure. ``choices`` are by variable."""
+    def __init__(self, text: str, choices: Mapping[str, Sequence[str]] | None = None) -> None:
         if len(text) > MAX_FORMULA_LENGTH:
             raise ValueError(f"it has more than {MAX_FORMULA_LENGTH} characters; split it")
         if "#" in text:
             raise ValueError("put the comment after the closing quotation mark")
-        source = " ".join(text.translate(_TYPESET).split())
         try:
-            tree = ast.parse(source, mode="eval").body
+            tree = ast.parse(" ".join(text.translate(_TYPESET).split()), mode="eval").body
         except (SyntaxError, ValueError):
-            raise ValueError(
-                f"{text!r} is not arithmetic. Check its brackets, and write * for each product"
-            ) from None
-        return cls(tree, tuple(dict.fromkeys(_names(tree, choices or {}, MAX_FORMULA_DEPTH))))
+            cure = "Check its brackets, and write * for each product"
+            raise ValueError(f"{text!r} is not arithmetic. {cure}") from None
+        self.names: list[str] = []
+        self._choices = choices or {}
+        self._evaluator = self._compile(tree, MAX_FORMULA_DEPTH)
 
     def evaluate(self, columns: Mapping[str, Array]) -> Array:
-        """Division by zero gives an infinity, and what has no value NaN."""
+        """Division by zero gives an infinity, and what has no value gives NaN."""
         with np.errstate(all="ignore"):
-            return np.asarray(_value(self.tree, columns), dtype=float)
+            return np.asarray(self._evaluator(columns), dtype=float)
 
-
-_TYPESET = str.maketrans({"^": "**", "×": "*", "·": "*", "−": "-", "–": "-"})
-
-
-def _names(node: ast.expr, choices: Mapping[str, Sequence[str]], depth: int) -> Iterator[str]:
-    """The names in a tree. Anything but arithmetic is refused.
-
-    Where a variable is compared with one of its choices, the choice is replaced by its index.
-    """
-    if depth == 0:
-        raise ValueError(f"it is nested more than {MAX_FORMULA_DEPTH} deep; split it")
-    parts: list[ast.expr] = []
-    match node:
-        case ast.Compare(
-            ast.Name(name), [ast.Eq() | ast.NotEq()], [ast.Constant(str() as word) as choice]
-        ) if name in choices:
-            known = [each.translate(_TYPESET).casefold() for each in choices[name]]
-            if word.casefold() not in known:
-                raise ValueError(f"{name} is one of {', '.join(choices[name])}, and never {word}")
-            choice.value = known.index(word.casefold())
-            yield name
-        case ast.Name(name) if name in choices:
-            raise ValueError(
-                f"{name} is no number. Write ({name} == '{choices[name][0]}') for 1 or 0"
-            )
-        case ast.Name(name):
-            yield name
-        case ast.Constant(int() | float() as number) if type(number) is not bool and number < 1e300:
-            pass
-        case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-            parts = [operand]
-        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-            parts = [left, right]
-        case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
-            parts = [left, right]
-        case ast.Call(ast.Name(name), [argument], []) if name in _OF_ONE:
-            parts = [argument]
-        case ast.Call(ast.Name(name), arguments, []) if name in _OF_MANY and arguments:
-            parts = arguments
-        case _:
-            raise ValueError(f"{ast.unparse(node)!r} cannot stand in a formula. {_ALLOWED}")
-    for part in parts:
-        yield from _names(part, choices, depth - 1)
-
-
-def _value(node: ast.expr, columns: Mapping[str, Array]) -> Any:
-    match node:
-        case ast.Name(name):
-            return columns[name]
-        case ast.Constant(int() | float() as number):
-            return np.float64(number)
-        case ast.UnaryOp(op, operand):
-            return _OPERATORS[type(op)](_value(operand, columns))
-        case ast.BinOp(left, op, right):
-            return _OPERATORS[type(op)](_value(left, columns), _value(right, columns))
-        case ast.Compare(left, [op], [right]):
-            # Rounded, so that 0.1 + 0.2 is not above 0.3.
-            excess = np.round(_value(left, columns) - _value(right, columns), 9)
-            return _COMPARISONS[type(op)](excess, 0) * 1.0
-        case ast.Call(ast.Name(name), arguments):
-            return _FUNCTIONS[name](*(_value(argument, columns) for argument in arguments))
-    raise AssertionError(node)
+    def _compile(self, node: ast.expr, depth: int) -> Evaluator:
+        """The function that evaluates a part of the tree, whose names are added to ``names``."""
+        if depth == 0:
+            raise ValueError(f"it is nested more than {MAX_FORMULA_DEPTH} deep; split it")
+        choices = self._choices
+        match node:
+            case ast.Compare(
+                ast.Name(name), [ast.Eq() | ast.NotEq() as relation], [ast.Constant(str(word))]
+            ) if name in choices:
+                known = [each.translate(_TYPESET).casefold() for each in choices[name]]
+                if word.casefold() not in known:
+                    listed = ", ".join(choices[name])
+                    raise ValueError(f"{name} is one of {listed}, and never {word}")
+                self.names.append(name)
+                index = known.index(word.casefold())
+                return lambda columns: _OPERATORS[type(relation)](columns[name], index)
+            case ast.Name(name) if name in choices:
+                example = f"({name} == '{choices[name][0]}')"
+                raise ValueError(f"{name} is no number. Write {example} for 1 or 0")
+            case ast.Name(name):
+                self.names.append(name)
+                return lambda columns: columns[name]
+            case ast.Constant(int(x) | float(x)) if type(x) is not bool and x < 1e300:
+                return lambda _: np.float64(x)
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+                function, parts = _OPERATORS[type(op)], [operand]
+            case ast.BinOp(a, sign, b) | ast.Compare(a, [sign], [b]) if type(sign) in _OPERATORS:
+                function, parts = _OPERATORS[type(sign)], [a, b]
+            case ast.Call(ast.Name(name), [first, *more], []) if name in (
+                _TAKE_SEVERAL if more else _FUNCTIONS
+            ):
+                function, parts = _FUNCTIONS[name], [first, *more]
+            case _:
+                raise ValueError(
+                    f"{ast.unparse(node)!r} cannot stand in a formula. Use numbers with a decimal "
+                    f"point, names, + - * / ^, < <= > >= == !=, and {', '.join(_FUNCTIONS)}"
+                )
+        operands = [self._compile(part, depth - 1) for part in parts]
+        return lambda columns: function(*(operand(columns) for operand in operands))

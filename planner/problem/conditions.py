@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from lab_data.errors import Refusal
-from planner.problem.config import FILE_NAME, Limit
+from planner.problem.config import FILE_NAME, Limit, fault
 from planner.spec.constraint import Constraint, Inequality
 from planner.spec.quantity import Quantity, Variable
 from planner.spec.rows import Array, Rows
 
 MARGIN = "margin"
 """The setting that every constraint takes. ``margin_Q`` is for its inequalities on Q alone."""
-ROUNDING = 1e-9
+_ROUNDING = 1e-9
 """By how much a value may miss a limit of ``[limits]``: 0.1 + 0.2 is at most 0.3."""
 
 
@@ -50,95 +50,146 @@ class Condition:
         needed = self.sign * threshold
         return np.where(best <= needed, -1, (worst >= needed) & np.isfinite(worst))
 
+    def in_words(
+        self, quantity: Quantity, variables: Mapping[str, Variable], row: Mapping[str, Any]
+    ) -> str:
+        """As in "yield_strength above 300 MPa at T_test 550 °C".
+
+        A variable that serves as the limit is followed by its value, if ``row`` has one. A hidden
+        quantity goes by its description, since no user knows its name.
+        """
+
+        def amount(value: float | str, unit: str = quantity.unit) -> str:
+            return value if isinstance(value, str) else f"{value:g} {unit}".strip()
+
+        def stated(name: str, number: float) -> str:
+            variable = variables.get(name, Variable(name, "wt.%", "An element"))
+            return amount(variable.value(number), variable.unit)
+
+        limit = amount(self.limit)
+        if isinstance(self.limit, str) and row.get(limit) is not None:
+            limit += f" ({stated(limit, row[limit])})"
+        if self.fixed is not None:
+            limit += f" and {amount(self.fixed)}"
+        sides = ("at least", "at most") if self.margin < 0 else ("above", "below")
+        subject = quantity.description if quantity.hidden else quantity.name
+        text = f"{subject} {sides[self.sign < 0]} {limit}"
+        if quantity.yes_no:
+            text = f"{subject} is {'yes' if self.sign > 0 else 'no'}"
+        if self.margin > 0:
+            text += f" by {amount(self.margin, difference(quantity.unit))}"
+        at = ", ".join(f"{name} {stated(name, value)}" for name, value in self.at.items())
+        return f"{text} at {at}" if at else text
+
+
+def difference(unit: str) -> str:
+    """The unit of a difference between two values."""
+    return "K" if unit == "°C" else unit
+
 
 def limit_constraint(name: str, limit: Limit, variables: Mapping[str, Variable]) -> Constraint:
-    """What a line of ``[limits]`` asks for."""
+    """The constraint that a line of ``[limits]`` asks for."""
     try:
         at = {n: variables.get(n, Variable(n, "", "")).number(v) for n, v in limit.at.items()}
     except Refusal as refusal:
-        raise Refusal(f"{FILE_NAME}, key limits.{name}.at: {refusal}") from refusal
-    inequalities = []
-    if limit.min is not None:
-        inequalities.append(Inequality(name, ">", limit.min, at))
-    if limit.max is not None:
-        inequalities.append(Inequality(name, "<", limit.max, at))
-    if limit.equals is not None:
-        inequalities.append(Inequality(name, "=", limit.equals, at))
+        raise fault(f"limits.{name}.at", str(refusal)) from refusal
+    ends: dict[Any, Any] = {">": limit.min, "<": limit.max, "=": limit.equals}
+    inequalities = [Inequality(name, way, end, at) for way, end in ends.items() if end is not None]
     return Constraint(f"{name}_limit", f"The lab's own limit on {name}", inequalities)
 
 
 def settings_of(constraint: Constraint, section: Mapping[str, float]) -> dict[str, float]:
-    """The defaults, what the constraint's section gives, and what is derived from that."""
-    declared, where = constraint.settings, f"{FILE_NAME}, key constraints.{constraint.name}"
-    margins = _margin_keys(constraint)
-    given = {name: value for name, value in section.items() if name not in margins}
-    for name, value in given.items():
-        if name not in declared:
-            raise Refusal(
-                f"{where}.{name}: unknown setting. "
-                f"This constraint takes: {', '.join([*declared, *margins]) or 'none'}."
-            )
-        least, most = declared[name].plausible
-        if not least <= value <= most:
-            raise Refusal(
-                f"{where}.{name}: keep it within {least:g} to {most:g} ({declared[name].comment})."
-            )
+    """The defaults, what the constraint's section gives, and what is derived from that.
+
+    The section's margins are checked too, but they are no settings. A yes or no has no margin.
+    """
+    declared, numeric = constraint.settings, _numeric(constraint)
+    margins = [MARGIN] * bool(numeric) + [f"{MARGIN}_{name}" for name in numeric if numeric[1:]]
+    for name, value in section.items():
+        key = f"constraints.{constraint.name}.{name}"
+        if setting := declared.get(name):
+            least, most = setting.plausible
+            if not least <= value <= most:
+                raise fault(key, f"keep it within {least:g} to {most:g} ({setting.comment}).")
+        elif name not in margins:
+            takes = ", ".join([*declared, *margins]) or "none"
+            raise fault(key, f"unknown setting. This constraint takes: {takes}.")
+        elif value < 0:
+            raise fault(key, "a margin makes a constraint stricter; give 0 or more.")
+    given = {name: value for name, value in section.items() if name in declared}
     defaults = {name: s.default for name, s in declared.items() if s.default is not None}
     return defaults | given | dict(constraint.derive(given) if constraint.derive else {})
 
 
-def margins_of(
-    constraint: Constraint, section: Mapping[str, float], quantities: Mapping[str, Quantity]
-) -> dict[str, float]:
-    """By quantity. One figure serves a whole constraint only if its quantities share a unit."""
-    where = f"{FILE_NAME}, key constraints.{constraint.name}"
-    given = {key: section[key] for key in _margin_keys(constraint) if key in section}
-    for key in (key for key, value in given.items() if value < 0):
-        raise Refusal(f"{where}.{key}: a margin makes a constraint stricter; give 0 or more.")
-    units = {name: difference(quantities[name].unit) for name in _numeric(constraint)}
-    if given.get(MARGIN) and len({*units.values()}) > 1:
-        choices = " or ".join(f"{MARGIN}_{name} (in {unit})" for name, unit in units.items())
-        raise Refusal(f"{where}.{MARGIN}: its quantities differ in unit. Give {choices}.")
-    return {name: given.get(f"{MARGIN}_{name}", given.get(MARGIN, 0.0)) for name in units}
-
-
-def fill_in(
+def conditions_of(
     constraint: Constraint,
-    settings: Mapping[str, float],
-    margins: Mapping[str, float],
-    process: Collection[str],
-    optional: Collection[str],
+    section: Mapping[str, float] | Limit,
+    quantities: Mapping[str, Quantity],
+    inputs: Collection[str],
     origin: str,
 ) -> list[Condition]:
-    """A limit that names an optional input is read from each row; a setting is its default."""
-    fixed = {name: value for name, value in settings.items() if name not in optional}
+    """The constraint's inequalities under its section of the file, or its line of ``[limits]``.
+
+    A limit that names one of the ``inputs`` is read from each row, even if a setting has that name.
+    ``origin`` says who declared the constraint.
+    """
+    if isinstance(section, Limit):
+        key, settings = f"limits.{constraint.inequalities[0].quantity}", {}
+        margins = dict.fromkeys(_numeric(constraint), section.margin - _ROUNDING)
+    else:
+        key, settings = f"constraints.{constraint.name}", settings_of(constraint, section)
+        margins = _margins(constraint, section, quantities)
+
+    def filled(value: float | str) -> float:
+        if isinstance(value, str) and value not in settings:
+            raise Refusal(
+                f"{origin} makes {constraint.name} depend on {value}, "
+                f"which is neither one of its settings nor under [process] in {FILE_NAME}."
+            )
+        return settings[value] if isinstance(value, str) else value
+
     conditions = []
     for inequality in constraint.inequalities:
-        limit, above = inequality.limit, inequality.relation == ">"
-        if inequality.relation == "=":
-            limit, above = 0.0, limit == "yes"
-        for name in (limit, *inequality.at.values()):
-            known = name in settings or (name is limit and name in (*process, *optional))
-            if isinstance(name, str) and not known:
-                raise Refusal(
-                    f"{origin} makes {constraint.name} depend on {name}, "
-                    f"which is neither one of its settings nor under [process] in {FILE_NAME}."
+        quantity, limit = quantities[inequality.quantity], inequality.limit
+        if quantity.yes_no != (inequality.relation == "="):
+            kind = 'a yes or no: give equals = "yes" or "no"' if quantity.yes_no else "a number"
+            raise Refusal(f"{origin} limits {quantity.name} wrongly. It is {kind}.")
+        sign = 1 if inequality.relation == ">" or limit == "yes" else -1
+        margin = margins.get(quantity.name, 0.0)
+        if limit not in inputs:
+            limit = 0.0 if quantity.yes_no else filled(limit)
+            edge = limit + sign * margin
+            if margin > 0 and sign * edge >= sign * quantity.plausible[sign > 0]:
+                raise fault(
+                    key,
+                    f"with a margin of {margin:g}, {quantity.name} would have to lie beyond "
+                    f"{edge:g} {quantity.unit}, which it cannot. Make the margin smaller.",
                 )
-        conditions.append(
-            Condition(
-                constraint.name,
-                inequality.quantity,
-                1 if above else -1,
-                fixed.get(limit, limit) if isinstance(limit, str) else limit,
-                {n: settings[v] if isinstance(v, str) else v for n, v in inequality.at.items()},
-                margins.get(inequality.quantity, 0.0),
-            )
-        )
+        at = {name: filled(value) for name, value in inequality.at.items()}
+        conditions.append(Condition(constraint.name, quantity.name, sign, limit, at, margin))
     return _merged(conditions)
 
 
+def _numeric(constraint: Constraint) -> list[str]:
+    """The quantities that the constraint limits, other than yes or no."""
+    return list(dict.fromkeys(i.quantity for i in constraint.inequalities if i.relation != "="))
+
+
+def _margins(
+    constraint: Constraint, section: Mapping[str, float], quantities: Mapping[str, Quantity]
+) -> dict[str, float]:
+    """Each quantity's margin. One figure serves them all only if they share a unit."""
+    given = {name: value for name, value in section.items() if name not in constraint.settings}
+    units = {name: difference(quantities[name].unit) for name in _numeric(constraint)}
+    if given.get(MARGIN) and len({*units.values()}) > 1:
+        choices = " or ".join(f"{MARGIN}_{name} (in {unit})" for name, unit in units.items())
+        key = f"constraints.{constraint.name}.{MARGIN}"
+        raise fault(key, f"its quantities differ in unit. Give {choices}.")
+    return {name: given.get(f"{MARGIN}_{name}", given.get(MARGIN, 0.0)) for name in units}
+
+
 def _merged(conditions: list[Condition]) -> list[Condition]:
-    """A variable and a number that limit a quantity on the same side make one condition.
+    """Makes one condition of a variable and a number that limit a quantity on the same side.
 
     Apart, they would count the same risk twice in the chance of passing.
     """
@@ -151,68 +202,3 @@ def _merged(conditions: list[Condition]) -> list[Condition]:
                 merged.remove(number)
                 break
     return merged
-
-
-def check(condition: Condition, quantity: Quantity, origin: str) -> None:
-    """Refuses a margin that leaves no value that could pass."""
-    number = condition.fixed if isinstance(condition.limit, str) else condition.limit
-    if condition.margin > 0 and number is not None:
-        least, most = quantity.plausible
-        edge = number + condition.sign * condition.margin
-        if edge >= most if condition.sign > 0 else edge <= least:
-            raise Refusal(
-                f"{origin} with a margin of {condition.margin:g}, {quantity.name} would have to "
-                f"lie beyond {edge:g} {quantity.unit}, which it cannot. Make the margin smaller."
-            )
-
-
-def in_words(
-    condition: Condition,
-    quantity: Quantity,
-    variables: Mapping[str, Variable],
-    row: Mapping[str, Any] | None = None,
-) -> str:
-    """As in "yield_strength above 300 MPa at T_test 550 °C".
-
-    A variable that serves as the limit is followed by its value, if ``row`` has one.
-    """
-    limit, unit = condition.limit, quantity.unit
-    if not isinstance(limit, str):
-        limit = _amount(limit, unit)
-    elif row and row.get(limit) is not None:
-        limit = f"{limit} ({_amount(row[limit], variables[limit].unit)})"
-    if condition.fixed is not None:
-        limit += f" and {_amount(condition.fixed, unit)}"
-    sides = ("at least", "at most") if condition.margin < 0 else ("above", "below")
-    text = f"{quantity.name} {sides[condition.sign < 0]} {limit}"
-    if quantity.yes_no:
-        text = f"{quantity.name} is {'yes' if condition.sign > 0 else 'no'}"
-    if condition.margin > 0:
-        text += f" by {_amount(condition.margin, difference(unit))}"
-    at = (
-        f"{name} {_amount(variables[name].value(value), variables[name].unit)}"
-        if name in variables
-        else f"{name} {value:g} wt.%"
-        for name, value in condition.at.items()
-    )
-    return f"{text} at {', '.join(at)}" if condition.at else text
-
-
-def difference(unit: str) -> str:
-    """The unit of a difference between two values."""
-    return "K" if unit == "°C" else unit
-
-
-def _amount(value: float | str, unit: str) -> str:
-    return value if isinstance(value, str) else f"{value:g} {unit}".strip()
-
-
-def _numeric(constraint: Constraint) -> list[str]:
-    return list(dict.fromkeys(i.quantity for i in constraint.inequalities if i.relation != "="))
-
-
-def _margin_keys(constraint: Constraint) -> list[str]:
-    """A yes or no has no margin. A plugin's own setting of the same name goes first."""
-    numeric = _numeric(constraint)
-    each = [f"{MARGIN}_{name}" for name in numeric] if len(numeric) > 1 else []
-    return [key for key in [MARGIN, *each] if numeric and key not in constraint.settings]

@@ -5,15 +5,15 @@ import tomllib
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
-    field_validator,
     model_validator,
 )
 
@@ -24,11 +24,15 @@ from planner._util.limits import MAX_CHOICES, MAX_FORMULAS, MAX_PROPERTIES, MAX_
 
 FILE_NAME = "campaign.toml"
 
-
 _BACKSLASH = (
     'In "double quotes" a backslash starts an escape, so that \\t is a tab. Write a Windows path '
     "in 'single quotes', as in 'D:\\temp\\runs', or with / between its parts"
 )
+
+
+def fault(key: str, cause_and_cure: str) -> Refusal:
+    """The refusal of one key of the file, such as ``process.T_iso``."""
+    return Refusal(f"{FILE_NAME}, key {key}: {cause_and_cure}")
 
 
 def _unescaped(path: str) -> str:
@@ -37,7 +41,16 @@ def _unescaped(path: str) -> str:
     return path
 
 
+def _chemical(name: str) -> str:
+    if name not in ELEMENTS:
+        raise ValueError(f"{name} is not a chemical element; use its symbol, as in Mn")
+    return name
+
+
 PathName = Annotated[str, Field(min_length=1), AfterValidator(_unescaped)]
+Element = Annotated[str, AfterValidator(_chemical)]
+Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
+Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
 class Section(BaseModel):
@@ -47,9 +60,6 @@ class Section(BaseModel):
 def _check_order(low: float, high: float) -> None:
     if low > high:
         raise ValueError(f"low ({low:g}) is above high ({high:g}); swap them")
-
-
-Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
 class Process(Section):
@@ -104,11 +114,6 @@ class Limit(Section):
     at: dict[str, float | str] = {}
     margin: float = Field(0.0, ge=0)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _answer_alone(cls, given: Any) -> Any:
-        return {"equals": given} if given in ("yes", "no") else given
-
     @model_validator(mode="after")
     def _meetable(self) -> Self:
         if (self.min is None and self.max is None) == (self.equals is None):
@@ -142,32 +147,27 @@ class Property(Section):
         return self
 
 
-class Formula(Section):
+class FormulaLine(Section):
     formula: str
     unit: str = ""
     description: str = ""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _text_alone(cls, given: Any) -> Any:
-        return given if isinstance(given, dict) else {"formula": given}
+
+# A formula may be given as its text alone, and a limit as "yes" or "no" alone.
+_TEXT_ALONE = BeforeValidator(lambda x: x if isinstance(x, dict) else {"formula": x})
+_ANSWER_ALONE = BeforeValidator(lambda x: {"equals": x} if x in ("yes", "no") else x)
 
 
 class Objective(Section):
     """What the campaign works towards, unless a command is told otherwise."""
 
-    maximize: list[str] = []
-    minimize: list[str] = []
+    maximize: Names = []
+    minimize: Names = []
     match: dict[str, float] = {}
 
     @property
     def names(self) -> list[str]:
         return [*self.maximize, *self.minimize, *self.match]
-
-    @field_validator("maximize", "minimize", mode="before")
-    @classmethod
-    def _name_alone(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _each_once(self) -> Self:
@@ -193,44 +193,43 @@ class PriorChoice(Section):
 
 class Charge(Section):
     mass: float = Field(default=450.0, gt=0)
-    materials: dict[str, dict[str, Annotated[float, Field(ge=0, le=100)]]] = {}
-    recovery: dict[str, Annotated[float, Field(gt=1, le=100)]] = {}
+    materials: dict[str, dict[Element, Annotated[float, Field(ge=0, le=100)]]] = {}
+    recovery: dict[Element, Annotated[float, Field(gt=1, le=100)]] = {}
 
     @model_validator(mode="after")
-    def _chemical(self) -> Self:
-        for where, contents in [("recovery", self.recovery), *self.materials.items()]:
-            for name in contents.keys() - ELEMENTS:
-                raise ValueError(f"{name} in {where} is no chemical element; use its symbol")
+    def _at_most_whole(self) -> Self:
         for material, contents in self.materials.items():
             if sum(contents.values()) > 100.001:
                 raise ValueError(f"the contents of {material} add up to more than 100 wt.%")
         return self
 
 
-class Service(Section):
+class ServiceSection(Section):
     drop_folder: PathName = "inbox"
     quiet_seconds: float = Field(default=10.0, ge=0, le=3600)
     upload_limit_mb: float = Field(default=50.0, gt=0, le=200)
 
 
 class Config(Section):
+    """The whole file. Its sections are described in docs/configuration.md."""
+
     template: str
-    balance: str = "Fe"
+    balance: Element = "Fe"
     quantities: list[str] = []
     coverage: float = Field(0.9, ge=0.5, le=0.99)
     reference: bool = True
     sum_limit: float = Field(100.0, gt=0, le=100)
-    elements: dict[str, Content] = {}
+    elements: dict[Element, Content] = {}
     process: dict[str, Process] = Field({}, max_length=MAX_VARIABLES)
     constraints: dict[str, dict[str, float]] = {}
     properties: dict[str, Property] = Field({}, max_length=MAX_PROPERTIES)
-    formulas: dict[str, Formula] = Field({}, max_length=MAX_FORMULAS)
-    limits: dict[str, Limit] = {}
+    formulas: dict[str, Annotated[FormulaLine, _TEXT_ALONE]] = Field({}, max_length=MAX_FORMULAS)
+    limits: dict[str, Annotated[Limit, _ANSWER_ALONE]] = {}
     objective: Objective = Objective()
-    prices: dict[str, Annotated[float, Field(ge=0)]] = {}
+    prices: dict[Element, Annotated[float, Field(ge=0)]] = {}
     priors: dict[str, PriorChoice] = {}
     charge: Charge = Charge()
-    service: Service = Service()
+    service: ServiceSection = ServiceSection()
 
     @property
     def measured(self) -> list[str]:
@@ -241,20 +240,6 @@ class Config(Section):
     def files(self) -> list[str]:
         """The files that priors are made from, relative to the campaign's folder."""
         return [name for c in self.priors.values() for name in (c.file, c.table) if name]
-
-    @field_validator("elements", "prices")
-    @classmethod
-    def _chemical(cls, by_element: dict[str, object]) -> dict[str, object]:
-        for name in by_element.keys() - ELEMENTS:
-            raise ValueError(f"{name} is not a chemical element; use its symbol, as in Mn")
-        return by_element
-
-    @field_validator("balance")
-    @classmethod
-    def _base_metal(cls, name: str) -> str:
-        if name not in ELEMENTS:
-            raise ValueError(f"{name} is not a chemical element; use its symbol, as in Al")
-        return name
 
 
 def read(path: Path) -> Config:
@@ -273,20 +258,15 @@ def parse(text: str, path: str) -> Config:
     except ValidationError as error:
         # A misspelt key also makes the right one missing; the misspelling is the cause.
         first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        key = ".".join(str(part) for part in first["loc"] if part not in ("float", "str"))
+        key = ".".join(str(part) for part in first["loc"] if part not in ("float", "str", "[key]"))
         cure = first["msg"].removeprefix("Value error, ")
         if first["type"] == "missing":
             cure = "this key is missing; add it"
         elif first["type"] == "model_type":
             cure = "give its keys in braces, as in { key = value }"
         elif first["type"] == "extra_forbidden":
-            known = [name for kind in _sections(Section) for name in kind.model_fields]
+            known = [name for kind in Section.__subclasses__() for name in kind.model_fields]
             close = get_close_matches(str(first["loc"][-1]), known, n=1)
-            cure = (
-                "unknown key; " + (f"did you mean {close[0]}, or " if close else "") + "remove it"
-            )
+            guess = f"did you mean {close[0]}, or " if close else ""
+            cure = f"unknown key; {guess}remove it"
         raise Refusal(f"{path}, key {key}: {cure}.") from error
-
-
-def _sections(base: type[Section]) -> list[type[Section]]:
-    return [kind for child in base.__subclasses__() for kind in (child, *_sections(child))]

@@ -1,6 +1,6 @@
 """Checks a plugin's formulas as they run, so that a fault is named and never becomes a result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +26,8 @@ def blamed(function: Callable[..., Any], culprit: str) -> Callable[..., Any]:
 
 
 def checked(formula: Formula, culprit: str, dimensions: int = 1) -> Formula:
+    """The formula, with a refusal in place of a result of the wrong shape or a NaN."""
+
     def call(rows: Rows) -> Array:
         # Many libraries refuse empty input; one made-up row still tells the shape.
         given = rows if rows.count else Rows.of(**dict.fromkeys(rows, 1.0))
@@ -49,31 +51,23 @@ def guarded(quantity: Quantity, plugin: str) -> Quantity:
     def culprit(part: str) -> str:
         return f"The {part} of {quantity.name} in the plugin {plugin}"
 
-    prior = quantity.prior
-    if prior:
-        prior = replace(
-            prior,
-            mean=checked(prior.mean, culprit("mean")),
-            basis=prior.basis and checked(prior.basis, culprit("basis"), dimensions=2),
-            stretch=prior.stretch and checked(prior.stretch, culprit("stretch")),
-        )
-    scale = replace(
-        quantity.scale,
-        forward=blamed(quantity.scale.forward, culprit("scale")),
-        back=blamed(quantity.scale.back, culprit("scale")),
-    )
-    needs = {
-        alias: replace(
-            need,
-            at={
-                name: checked(value, culprit(f"need {alias}")) if callable(value) else value
-                for name, value in need.at.items()
-            },
-        )
-        for alias, need in quantity.needs.items()
-    }
-    evidence = quantity.evidence and blamed(quantity.evidence, culprit("evidence"))
-    teaches = {name: blamed(rule, culprit("evidence")) for name, rule in quantity.teaches.items()}
+    def each_checked(formulas: Mapping[str, Any], part: str = "") -> dict[str, Any]:
+        return {
+            name: checked(f, culprit(part or name), 2 if name == "basis" else 1)
+            for name, f in formulas.items()
+            if callable(f)
+        }
+
+    prior, scale = quantity.prior, quantity.scale
+    forward, back = (blamed(way, culprit("scale")) for way in (scale.forward, scale.back))
     return replace(
-        quantity, prior=prior, scale=scale, needs=needs, evidence=evidence, teaches=teaches
+        quantity,
+        prior=prior and replace(prior, **each_checked(vars(prior))),
+        scale=replace(scale, forward=forward, back=back),
+        needs={
+            alias: replace(need, at={**need.at, **each_checked(need.at, f"need {alias}")})
+            for alias, need in quantity.needs.items()
+        },
+        evidence=quantity.evidence and blamed(quantity.evidence, culprit("evidence")),
+        teaches={n: blamed(rule, culprit("evidence")) for n, rule in quantity.teaches.items()},
     )

@@ -8,8 +8,7 @@ import pluggy
 if TYPE_CHECKING:
     from click import Command
 
-    from planner import Constraint, Quantity, Reader, Regressor, Template, Variable
-    from planner.spec.goal import Goal
+    from planner import Constraint, Goal, Quantity, Reader, Regressor, Template, Variable
 
 PROJECT = "alloy_planner"
 hookimpl = pluggy.HookimplMarker(PROJECT)

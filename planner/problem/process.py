@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from lab_data.errors import Refusal
-from planner.problem.config import FILE_NAME, Config, Process
-from planner.problem.registry import Catalogue
+from planner.problem.config import Process, fault
 from planner.spec.quantity import Quantity, Variable
 from planner.spec.template import Range
 
@@ -16,131 +15,91 @@ SMALLEST = 1e-30
 _DIGITS = 3  # To which a variable without a step is planned.
 
 
-def process_variables(config: Config, catalogue: Catalogue) -> dict[str, Variable]:
-    """The variables under ``[process]``, each as its plugin and its line declare it together."""
-    return {
-        name: _variable(name, line, catalogue.variables.get(name))
-        for name, line in config.process.items()
-    }
-
-
-def derived_variables(process: Collection[str], catalogue: Catalogue) -> dict[str, Variable]:
-    """The variables in whose place [process] has others, as a bar and its medium for a rate."""
-    derived = {n: v for n, v in catalogue.variables.items() if {*v.follows} & {*process}}
-    for name, variable in derived.items():
-        if name in process or not {*variable.follows} <= {*process}:
-            raise Refusal(
-                f"{FILE_NAME}, key process: give either {name}, or in its place "
-                f"{' and '.join(variable.follows)}."
-            )
-    return derived
-
-
-def with_followed_inputs(quantity: Quantity, derived: Mapping[str, Variable]) -> Quantity:
-    """The quantity with each derived input replaced by the variables that it follows."""
-    inputs = (derived[name].follows if name in derived else (name,) for name in quantity.inputs)
-    return replace(quantity, inputs=tuple(name for names in inputs for name in names))
-
-
-def range_of(variable: Variable, line: Process) -> Range:
-    """Where the planner may look. Without a step, values are rounded to about three digits."""
-    if line.choices:
-        return Range.among(map(variable.number, line.choices))
-    assert line.low is not None and line.high is not None
-    if line.step:
-        return Range(line.low, line.high, line.step)
-    size = line.low if variable.log else line.high - line.low or 1.0
-    step = 10.0 ** (math.floor(math.log10(size)) + 1 - _DIGITS)
-    return Range(line.low, line.high, step, digits=_DIGITS if variable.log else None)
-
-
-def with_learned_effects(
-    quantities: Mapping[str, Quantity], process: Collection[Variable], measured: Collection[str]
-) -> dict[str, Quantity]:
-    """The quantities, each with the variables whose effect on it the lab's results are to teach."""
-    in_formulas = {
-        name for q in quantities.values() if q.prior and not q.exact for name in q.inputs
-    }
-    learned = dict(quantities)
-    for variable in process:
-        affected = variable.affects
-        if affected is None:
-            affected = tuple(
-                name
-                for name, quantity in quantities.items()
-                if name in measured
-                and _may_act(variable, quantity)
-                and not (quantity.prior and variable.name in in_formulas)
-            )
-        for name in affected:
-            _check_affected(variable, name, quantities)
-            if variable.name not in learned[name].inputs:
-                learned[name] = replace(
-                    learned[name], learns=(*learned[name].learns, variable.name)
-                )
-    return learned
-
-
-def _may_act(variable: Variable, quantity: Quantity) -> bool:
-    return not quantity.exact and (variable.per == "melt" or quantity.per == "specimen")
-
-
-def _check_affected(variable: Variable, name: str, quantities: Mapping[str, Quantity]) -> None:
-    possible = [n for n, q in quantities.items() if _may_act(variable, q) and not q.hidden]
-    if name in quantities and _may_act(variable, quantities[name]):
-        return
-    cause = "is not measured in this campaign"
-    if name in quantities and not quantities[name].exact:
-        cause = f'has one value a melt, so give {variable.name} per = "melt"'
-    raise Refusal(
-        f"{FILE_NAME}, key process.{variable.name}.affects: {name} {cause}. "
-        f"As it stands, it can affect {', '.join(possible) or 'nothing'}."
-    )
-
-
-def _variable(name: str, line: Process, declared: Variable | None) -> Variable:
-    where = f"{FILE_NAME}, key process.{name}"
-    if declared:
-        _check_agreement(where, line, declared)
+def variable_of(name: str, line: Process, declared: Variable | None) -> Variable:
+    """The variable as its line describes it, together with any plugin that has ``declared`` it."""
+    key = f"process.{name}"
     variable = declared or Variable(
         name, line.unit or "", name, per=line.per or "specimen", choices=tuple(line.choices or ())
     )
+    # A plugin's formulas read its variable in one way, which a campaign cannot change.
+    kind = "a choice of names" if variable.choices else "a number"
+    for fact, agrees in {
+        f"it is in {variable.unit or 'no unit'}": line.unit in (None, variable.unit),
+        f"it has one value a {variable.per}": line.per in (None, variable.per),
+        f"it is {kind}": bool(line.choices) == bool(variable.choices),
+    }.items():
+        if not agrees:
+            cause = f"the template already has this variable ({variable.description}), and {fact}"
+            raise fault(key, f"{cause}. Declare it so, or give your own another name.")
+    try:
+        listed = [variable.number(choice) for choice in line.choices or ()]
+        default = variable.default if line.default is None else variable.number(line.default)
+    except Refusal:
+        wanted = f"among {', '.join(variable.choices)}" if variable.choices else "a number"
+        what = "its choices and default" if declared and line.choices else "its default"
+        raise fault(key, f"{what} must be {wanted}.") from None
     least, most = line.plausible or variable.plausible
     log = variable.log if line.log is None else line.log
-    variable = replace(
+    for number in () if listed else (line.low, line.high, default):
+        if number is not None and log and number <= 0:
+            raise fault(key, "on a logarithmic scale, low and default must be above 0.")
+        if number is not None and not least <= number <= most:
+            raise fault(key, f"keep the range within {least:g} to {most:g} {variable.unit}.")
+    return replace(
         variable,
         description=line.description or variable.description,
         plausible=(max(least, SMALLEST) if log else least, most),
         log=log,
+        default=default,
         affects=variable.affects if line.affects is None else tuple(line.affects),
     )
-    try:
-        listed = [variable.number(choice) for choice in line.choices or ()]
-        if line.default is not None:
-            variable = replace(variable, default=variable.number(line.default))
-    except Refusal:
-        wanted = f"among {', '.join(variable.choices)}" if variable.choices else "a number"
-        what = "its choices and default" if declared and line.choices else "its default"
-        raise Refusal(f"{where}: {what} must be {wanted}.") from None
-    for number in () if listed else (line.low, line.high, variable.default):
-        if number is not None and log and number <= 0:
-            raise Refusal(f"{where}: on a logarithmic scale, low and default must be above 0.")
-        if number is not None and not least <= number <= most:
-            raise Refusal(f"{where}: keep the range within {least:g} to {most:g} {variable.unit}.")
-    return variable
 
 
-def _check_agreement(where: str, line: Process, declared: Variable) -> None:
-    """A plugin's formulas read its variable in one way, which a campaign cannot change."""
-    differences = {
-        f"it is in {declared.unit or 'no unit'}": line.unit not in (None, declared.unit),
-        f"it has one value a {declared.per}": line.per not in (None, declared.per),
-        f"it is {'a choice of names' if declared.choices else 'a number'}": (
-            bool(line.choices) != bool(declared.choices)
-        ),
-    }
-    for fact in (fact for fact, differs in differences.items() if differs):
-        raise Refusal(
-            f"{where}: the template already has this variable ({declared.description}), and "
-            f"{fact}. Declare it so, or give your own another name."
-        )
+def range_of(variable: Variable, line: Process) -> Range:
+    """Where the planner may look."""
+    if line.choices:
+        return Range.among(map(variable.number, line.choices))
+    low, high = line.low or 0.0, line.high or 0.0
+    return Range(low, high, line.step) if line.step else range_between(variable, low, high)
+
+
+def range_between(variable: Variable, low: float, high: float) -> Range:
+    """The range of a variable that has no step. Its values are rounded to about three digits."""
+    size = low if variable.log else min(high - low, 1e9) or 1.0
+    step = 10.0 ** (math.floor(math.log10(size)) + 1 - _DIGITS)
+    return Range(low, high, step, digits=_DIGITS if variable.log else None)
+
+
+def derived_variables(
+    listed: Collection[str], known: Mapping[str, Variable]
+) -> dict[str, Variable]:
+    """The variables in whose place others are listed, as a bar and its medium for a rate."""
+    derived = {name: each for name, each in known.items() if {*each.follows} & {*listed}}
+    for name, variable in derived.items():
+        if name in listed or not {*variable.follows} <= {*listed}:
+            others = " and ".join(variable.follows)
+            raise fault("process", f"give either {name}, or in its place {others}.")
+    return derived
+
+
+def affected_by(
+    variable: Variable, quantities: Mapping[str, Quantity], measured: Collection[str]
+) -> list[str]:
+    """The quantities that learn the variable's effect from the lab's results.
+
+    Unless it names them, these are all that are measured. But if some prior's formula reads the
+    variable, the priors are taken to know its effects, and only the lab's own properties learn it.
+    """
+    inexact = {name: each for name, each in quantities.items() if not each.exact}
+    possible = {n: q for n, q in inexact.items() if variable.per == "melt" or q.per == "specimen"}
+    if variable.affects is None:
+        is_read = any(each.prior and variable.name in each.inputs for each in inexact.values())
+        return [n for n, q in possible.items() if n in measured and not (q.prior and is_read)]
+    for name in (name for name in variable.affects if name not in possible):
+        cause = "is not measured in this campaign"
+        if name in inexact:
+            cause = f'has one value a melt, so give {variable.name} per = "melt"'
+        shown = ", ".join(n for n, each in possible.items() if not each.hidden) or "nothing"
+        key = f"process.{variable.name}.affects"
+        raise fault(key, f"{name} {cause}. As it stands, it can affect {shown}.")
+    return list(variable.affects)

@@ -1,11 +1,12 @@
 """Finds the installed plugins and collects what they declare."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
@@ -16,20 +17,19 @@ from planner.problem import hookspecs
 if TYPE_CHECKING:
     from click import Command
 
-    from planner import Constraint, Quantity, Reader, Regressor, Template, Variable
-    from planner.spec.goal import Goal
+    from planner import Constraint, Goal, Quantity, Reader, Regressor, Template, Variable
 
-# What each hook gives: its noun, and its class, which is imported once a plugin has that hook.
 _KINDS = {
-    "quantities": ("quantity", "planner.spec.quantity:Quantity"),
-    "variables": ("variable", "planner.spec.quantity:Variable"),
-    "constraints": ("constraint", "planner.spec.constraint:Constraint"),
-    "templates": ("template", "planner.spec.template:Template"),
-    "goals": ("goal", "planner.spec.goal:Goal"),
-    "regressors": ("regressor", "planner.spec.template:Regressor"),
-    "readers": ("reader", "lab_data.dilatometry.curve:Reader"),
-    "commands": ("command", "click:Command"),
+    "quantities": "planner:Quantity",
+    "variables": "planner:Variable",
+    "constraints": "planner:Constraint",
+    "templates": "planner:Template",
+    "goals": "planner:Goal",
+    "regressors": "planner:Regressor",
+    "readers": "planner:Reader",
+    "commands": "click:Command",
 }
+"""The class of what each hook gives. It is imported only once a plugin has that hook."""
 _COLUMNS = ("quantities", "variables", "constraints")
 """These all become columns of one table, so they share one set of names."""
 
@@ -38,7 +38,7 @@ class Unavailable(Refusal):
     """No working plugin provides something that is asked for."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Plugin:
     """One entry point, whether or not it loaded."""
 
@@ -50,100 +50,65 @@ class Plugin:
     error: str | None = None
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One declaration, and the plugin that brought it."""
+class Declared(NamedTuple):
+    """One thing that a hook gave, and the plugin that brought it."""
 
     kind: str
-    declaration: Any
+    name: str
+    templates: tuple[str, ...]
+    """The templates that it belongs to. If there are none, it belongs to all."""
+    thing: Any
     plugin: Plugin
-
-    @property
-    def name(self) -> str:
-        return self.declaration.name
-
-    @property
-    def templates(self) -> tuple[str, ...]:
-        """Those that it belongs to; all, if there are none."""
-        own = tuple(getattr(self.declaration, "templates", ()))
-        return own and (*own, *getattr(self.declaration, "joins", ()))
-
-    @property
-    def key(self) -> tuple[str, str, tuple[str, ...]]:
-        return self.kind, self.name, self.templates
-
-    def meets(self, templates: tuple[str, ...]) -> bool:
-        return not (self.templates and templates) or bool({*self.templates} & {*templates})
 
 
 class Catalogue:
     """Declarations by name, in pluggy's order: all of them, or those of one template."""
 
-    def __init__(self, plugins: list[Plugin], entries: list[Entry], template: str = "") -> None:
-        self.plugins, self.template = plugins, template
-        self._index(entries)
-
-    def _index(self, entries: list[Entry]) -> None:
-        self.entries = entries
-        self.declared: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
+    def __init__(self, plugins: list[Plugin], entries: list[Declared], template: str = "") -> None:
+        self.plugins, self.entries, self.template = plugins, entries, template
         self.owners: dict[tuple[str, str], Plugin] = {}
+        self._by_kind: dict[str, dict[str, Any]] = defaultdict(dict)
         for entry in entries:
-            if entry.meets((self.template,) if self.template else ()):
-                self.declared[entry.kind][entry.name] = entry.declaration
-                self.owners[entry.kind, entry.name] = entry.plugin
+            if not (template and entry.templates) or template in entry.templates:
+                self._admit(entry)
+        self.quantities: dict[str, Quantity] = self._by_kind["quantities"]
+        self.variables: dict[str, Variable] = self._by_kind["variables"]
+        self.constraints: dict[str, Constraint] = self._by_kind["constraints"]
+        self.templates: dict[str, Template] = dict(sorted(self._by_kind["templates"].items()))
+        self.goals: dict[str, Goal] = self._by_kind["goals"]
+        self.regressors: dict[str, Regressor] = self._by_kind["regressors"]
+        self.readers: list[Reader] = list(self._by_kind["readers"].values())
+        self.commands: dict[str, Command] = dict(sorted(self._by_kind["commands"].items()))
 
-    def within(self, template: str) -> "Catalogue":
-        return Catalogue(self.plugins, self.entries, template)
+    def within(self, template: "Template") -> "Catalogue":
+        """The declarations that belong to the template, and those that it lists itself."""
+        catalogue = Catalogue(self.plugins, self.entries, template.name)
+        catalogue.borrow("quantities", *template.quantities)
+        catalogue.borrow("variables", *template.process)
+        catalogue.borrow("constraints", *template.constraints)
+        return catalogue
 
-    @property
-    def quantities(self) -> dict[str, "Quantity"]:
-        return self.declared["quantities"]
+    def borrow(self, kind: str, *names: str) -> None:
+        """Lets in these names from other templates, unless this one has its own."""
+        for entry in self.entries:
+            if entry.kind == kind and entry.name in names and entry.name not in self._by_kind[kind]:
+                self._admit(entry)
 
-    @property
-    def variables(self) -> dict[str, "Variable"]:
-        return self.declared["variables"]
-
-    @property
-    def constraints(self) -> dict[str, "Constraint"]:
-        return self.declared["constraints"]
-
-    @property
-    def templates(self) -> dict[str, "Template"]:
-        return dict(sorted(self.declared["templates"].items()))
-
-    @property
-    def goals(self) -> dict[str, "Goal"]:
-        return self.declared["goals"]
-
-    @property
-    def regressors(self) -> dict[str, "Regressor"]:
-        return self.declared["regressors"]
-
-    @property
-    def readers(self) -> list["Reader"]:
-        return list(self.declared["readers"].values())
-
-    @property
-    def commands(self) -> dict[str, "Command"]:
-        return dict(sorted(self.declared["commands"].items()))
-
-    def borrow(self, kind: str, name: str) -> None:
-        """Lets in a name of another template, where a plugin asks for it and this one has none."""
-        for entry in self._named(kind, name):
-            self.declared[kind].setdefault(name, entry.declaration)
-            self.owners.setdefault((kind, name), entry.plugin)
+    def _admit(self, entry: Declared) -> None:
+        self._by_kind[entry.kind][entry.name] = entry.thing
+        self.owners[entry.kind, entry.name] = entry.plugin
 
     def find(self, kind: str, name: str, wanted_by: str) -> Any:
-        """A declaration, or a refusal that names the plugins that failed to load."""
-        if name in self.declared[kind]:
-            return self.declared[kind][name]
-        named = f"{wanted_by} names the {_KINDS[kind][0]} {name}"
-        offered = (n for n, each in self.declared[kind].items() if not getattr(each, "hidden", 0))
-        available = f"Available: {', '.join(sorted(offered)) or 'none'}."
-        if homes := [home for entry in self._named(kind, name) for home in entry.templates]:
-            raise Refusal(
-                f"{named}, which is for {' and '.join(homes)}, not {self.template}. {available}"
-            )
+        """The declaration of that name. The refusal names any plugin that failed to load."""
+        known = self._by_kind[kind]
+        if name in known:
+            return known[name]
+        named = f"{wanted_by} names the {_noun(kind)} {name}"
+        offered = sorted(n for n, each in known.items() if not getattr(each, "hidden", False))
+        available = f"Available: {', '.join(offered) or 'none'}."
+        elsewhere = (entry for entry in self.entries if (entry.kind, entry.name) == (kind, name))
+        if homes := " and ".join(home for entry in elsewhere for home in entry.templates):
+            raise Refusal(f"{named}, which is for {homes}, not {self.template}. {available}")
         failures = "".join(
             f" The plugin {plugin.name} ({plugin.distribution}) failed to load: {plugin.error}."
             for plugin in self.plugins
@@ -154,9 +119,6 @@ class Catalogue:
             f"{named}, which no working plugin provides.{failures} Correct the name{own}, or "
             f"install or repair its plugin. {available}"
         )
-
-    def _named(self, kind: str, name: str) -> list[Entry]:
-        return [entry for entry in self.entries if (entry.kind, entry.name) == (kind, name)]
 
 
 class Registry(Catalogue):
@@ -170,6 +132,7 @@ class Registry(Catalogue):
     def add(self, entry_point: metadata.EntryPoint) -> None:
         """Takes all of a plugin or none of it. One that fails does not stop the others."""
         plugin = Plugin(entry_point.name, entry_point.value, *_origin(entry_point.dist))
+        self.plugins.append(plugin)
         label = f"{plugin.name} ({len(self.plugins)})"  # Two distributions may use one name.
         try:
             module = entry_point.load()
@@ -179,48 +142,50 @@ class Registry(Catalogue):
             kinds = [kind for kind in _KINDS if f"planner_{kind}" in hooks]
             entries = [entry for entry in self.entries if entry.kind not in kinds]
             entries += [entry for kind in kinds for entry in self._call(kind, plugin)]
-            self._check_names(entries)
+            _check_names(entries, plugin)
         except (Exception, SystemExit) as error:
-            if self.manager.has_plugin(label):
-                self.manager.unregister(name=label)
-            self.plugins.append(replace(plugin, error=f"{type(error).__name__}: {error}"))
+            self.manager.unregister(name=label)
+            plugin.error = f"{type(error).__name__}: {error}"
             return
-        provides = (f"{_KINDS[e.kind][0]} {e.name}" for e in entries if e.plugin is plugin)
-        whole = replace(plugin, provides=tuple(provides))
-        self.plugins.append(whole)
-        self._index([replace(e, plugin=whole) if e.plugin is plugin else e for e in entries])
+        plugin.provides = tuple(f"{_noun(e.kind)} {e.name}" for e in entries if e.plugin is plugin)
+        super().__init__(self.plugins, entries)
 
-    def _call(self, kind: str, newcomer: Plugin) -> Iterator[Entry]:
+    def _call(self, kind: str, newcomer: Plugin) -> Iterator[Declared]:
         """What a hook gives now. All that was not there before is the newcomer's."""
-        expected = resolve_name(_KINDS[kind][1])
-        owners = {entry.key: entry.plugin for entry in self.entries}
+        expected = resolve_name(_KINDS[kind])
+        owners = {(e.name, e.templates): e.plugin for e in self.entries if e.kind == kind}
         for answer in getattr(self.manager.hook, f"planner_{kind}")():
-            for declaration in answer:
-                if not isinstance(declaration, expected):
+            for thing in answer:
+                if not isinstance(thing, expected):
                     raise TypeError(f"planner_{kind} must give {expected.__name__} objects")
-                entry = Entry(kind, declaration, newcomer)
-                yield replace(entry, plugin=owners.get(entry.key, newcomer))
+                own = tuple(getattr(thing, "templates", ()))
+                homes = own and tuple(dict.fromkeys((*own, *getattr(thing, "joins", ()))))
+                owner = owners.get((thing.name, homes), newcomer)
+                yield Declared(kind, thing.name, homes, thing, owner)
 
-    def _check_names(self, entries: list[Entry]) -> None:
-        """A name may be declared again only for other templates."""
-        seen: dict[tuple[str, str], list[Entry]] = {}
-        for entry in entries:
-            if entry.kind in _COLUMNS and entry.name in ELEMENTS:
-                raise ValueError(f"the name {entry.name} is that of an element")
-            group = "columns" if entry.kind in _COLUMNS else entry.kind
-            rivals = seen.setdefault((group, entry.name), [])
-            for rival in rivals:
-                if not rival.meets(entry.templates):
-                    continue
-                for owner in {rival.plugin, entry.plugin} & {*self.plugins}:
+
+def _noun(kind: str) -> str:
+    return _KINDS[kind].partition(":")[2].lower()
+
+
+def _check_names(entries: list[Declared], newcomer: Plugin) -> None:
+    """Raises ``ValueError`` if a name is declared again, unless that is for other templates."""
+    seen = defaultdict[tuple[str, str], list[Declared]](list)
+    for entry in entries:
+        if entry.kind in _COLUMNS and entry.name in ELEMENTS:
+            raise ValueError(f"the name {entry.name} is that of an element")
+        rivals = seen["columns" if entry.kind in _COLUMNS else entry.kind, entry.name]
+        for rival in rivals:
+            if not (rival.templates and entry.templates) or {*rival.templates} & {*entry.templates}:
+                for owner in {rival.plugin, entry.plugin} - {newcomer}:
                     raise ValueError(f"the name {entry.name} is taken by the plugin {owner.name}")
                 raise ValueError(f"the name {entry.name} is declared twice")
-            rivals.append(entry)
+        rivals.append(entry)
 
 
 @cache
 def _origin(dist: metadata.Distribution | None) -> tuple[str, str]:
-    """Name and version. Each look-up parses the distribution's whole metadata."""
+    """A distribution's name and version. Each look-up would parse its whole metadata."""
     return (dist.name, dist.version) if dist else ("unknown", "")
 
 
@@ -231,11 +196,10 @@ def load() -> Registry:
 
 
 def discover(ours: bool = True) -> Registry:
-    """Our own plugins come first, so that a clash refuses the newcomer."""
+    """Loads the installed plugins. Our own come first, so that a clash refuses the newcomer."""
     registry = Registry()
     found = sorted(metadata.entry_points(group=hookspecs.PROJECT), key=lambda entry: entry.name)
-    own = {entry.dist for entry in found if _origin(entry.dist)[0] == "alloy-planner"}
-    for entry_point in sorted(found, key=lambda entry: entry.dist not in own):
-        if ours or entry_point.dist not in own:
-            registry.add(entry_point)
+    own = [entry for entry in found if _origin(entry.dist)[0] == "alloy-planner"]
+    for entry_point in (own if ours else []) + [entry for entry in found if entry not in own]:
+        registry.add(entry_point)
     return registry

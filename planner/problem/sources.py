@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+import pooch
+import requests
+
 from lab_data.errors import Refusal
 from planner._util.progress import track
 from planner._util.tables import Record
 from planner.problem.registry import Registry
-from planner.spec.quantity import Download, Source
+from planner.spec.quantity import Source
 
 GITHUB = "https://raw.githubusercontent.com"
 _PATIENCE = 30
@@ -39,8 +42,6 @@ def download(
 
     Returns how many files were fetched, and how many were there already.
     """
-    import pooch
-
     if not mirror.startswith(("https://", "http://")):
         raise Refusal(f"The mirror {mirror} is not an address. Start it with https:// or http://.")
     sources = _sources(registry, quantities)
@@ -55,19 +56,16 @@ def download(
             )
     pooch.get_logger().setLevel("WARNING")
     for file in track(missing, "Downloading"):
-        _fetch(file, folder / file.file, mirror)
+        address = f"{mirror.rstrip('/')}/{file.repository}/{file.commit}/{quote(file.path)}"
+        _fetch(address, file.sha256, folder / file.file)
     return len(missing), len(files) - len(missing)
 
 
-def _fetch(file: Download, target: Path, mirror: str) -> None:
-    import pooch
-    import requests
-
-    address = f"{mirror.rstrip('/')}/{file.repository}/{file.commit}/{quote(file.path)}"
+def _fetch(address: str, sha256: str, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         downloader = pooch.HTTPDownloader(timeout=_PATIENCE)
-        pooch.retrieve(address, file.sha256, target.name, target.parent, downloader=downloader)
+        pooch.retrieve(address, sha256, target.name, target.parent, downloader=downloader)
     except requests.RequestException as error:
         answer = error.response
         reason = type(error).__name__ if answer is None else f"status {answer.status_code}"
@@ -76,10 +74,8 @@ def _fetch(file: Download, target: Path, mirror: str) -> None:
             "--mirror, and run this again: finished files are kept."
         ) from error
     except ValueError as error:
-        raise Refusal(
-            f"{address} does not have the pinned checksum, so it was not kept. "
-            "Try again, or name another --mirror."
-        ) from error
+        cure = "Try again, or name another --mirror."
+        raise Refusal(f"{address} lacks the pinned checksum, so it was not kept. {cure}") from error
 
 
 def _sources(registry: Registry, quantities: Sequence[str]) -> list[tuple[Source, list[str]]]:
@@ -89,6 +85,6 @@ def _sources(registry: Registry, quantities: Sequence[str]) -> list[tuple[Source
         registry.find("quantities", name, "The command")
     for entry in sorted(registry.entries, key=lambda entry: entry.plugin.name):
         if entry.kind == "quantities" and (entry.name in quantities or not quantities):
-            for source in entry.declaration.sources:
+            for source in entry.thing.sources:
                 found.setdefault((source.name, source.credit), (source, []))[1].append(entry.name)
     return [(source, list(dict.fromkeys(names))) for source, names in found.values()]

@@ -7,14 +7,14 @@ import jinja2
 
 from lab_data.errors import Refusal
 from planner.problem.registry import Catalogue
-from planner.problem.study import offered
 
 
 def starting_config(
     registry: Catalogue, template_name: str, without: Collection[str], reference: bool
 ) -> str:
+    """The text of the file, with the constraints of the template and those that join it."""
     template = registry.find("templates", template_name, "--template")
-    registry = offered(registry, template)
+    registry = registry.within(template)
     joining = [name for name, c in registry.constraints.items() if template.name in c.joins]
     names = list(dict.fromkeys([*template.constraints, *joining]))
     for name in set(without) - set(names):
@@ -25,8 +25,7 @@ def starting_config(
     constraints = [registry.find("constraints", n, wanted_by) for n in names if n not in without]
     replaced = {name for constraint in constraints for name in constraint.replaces}
     constraints = [constraint for constraint in constraints if constraint.name not in replaced]
-    for inequality in (i for constraint in constraints for i in constraint.inequalities):
-        registry.borrow("quantities", inequality.quantity)
+    registry.borrow("quantities", *(i.quantity for each in constraints for i in each.inequalities))
     # What a joining constraint reads becomes a result column too, unless it cannot be measured.
     brought = [
         inequality.quantity

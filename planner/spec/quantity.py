@@ -1,7 +1,7 @@
 """Things that can be measured or set."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,11 @@ LINEAR = Scale(lambda value, _: value, lambda value, _: value)
 LOG = Scale(
     lambda value, _: np.log10(value), lambda decades, _: 10.0 ** np.minimum(decades, 300), True
 )
+ANGULAR = Scale(
+    lambda percent, _: np.arcsin(np.sqrt(np.clip(percent / 100, 0, 1))),
+    lambda angle, _: 100 * np.sin(np.clip(angle, 0, np.pi / 2)) ** 2,
+)
+"""For a share in %: its scatter shrinks towards 0 and 100, and unlike a logit this allows both."""
 
 
 @dataclass(frozen=True)
@@ -217,12 +222,12 @@ class Quantity:
 
 
 def columns(things: Iterable[Quantity | Variable]) -> tuple[Column, ...]:
-    """How sheets are to read these."""
-    return tuple(map(_column, things))
-
-
-def _column(thing: Quantity | Variable) -> Column:
-    column = Column(thing.name, thing.unit, thing.plausible, thing.per, thing.aliases)
-    if isinstance(thing, Variable):
-        return replace(column, choices=thing.choices)
-    return replace(column, yes_no=thing.yes_no, absent=thing.absent)
+    """The columns under which sheets have these quantities and variables."""
+    return tuple(
+        Column(each.name, each.unit, each.plausible, each.per, each.aliases, choices=each.choices)
+        if isinstance(each, Variable)
+        else Column(
+            each.name, each.unit, each.plausible, each.per, each.aliases, each.yes_no, each.absent
+        )
+        for each in things
+    )

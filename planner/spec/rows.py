@@ -29,10 +29,9 @@ class Rows(dict[str, Array]):
     def from_records(cls, records: Sequence[Mapping[str, float]]) -> Self:
         """One row per record. A name that a record lacks is 0 for an element, else NaN."""
         names = dict.fromkeys(name for record in records for name in record)
-        absent = {name: _absent(name) for name in names}
         return cls(
             (name, np.array([record.get(name, fill) for record in records], dtype=float))
-            for name, fill in absent.items()
+            for name, fill in zip(names, map(_absent, names), strict=True)
         )
 
     @classmethod
@@ -71,6 +70,10 @@ class Rows(dict[str, Array]):
     def gaps(self, name: str) -> Array:
         """Which rows have no value of an input."""
         return np.isnan(self[name]) if name in self else np.ones(self.count, dtype=bool)
+
+    def assumed(self, name: str) -> Array:
+        """Which rows are stored results that state no value of an input, and have a stand-in."""
+        return self.get(f"{name}_assumed", np.zeros(self.count)) == 1
 
     def filled(self, stand_ins: Mapping[str, float]) -> "Rows":
         """A copy with these values where a column is absent or NaN."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,13 @@ class Space:
         """The inputs that the planner may vary."""
         return [name for name, span in self.ranges.items() if span.low < span.high]
 
+    @cached_property
+    def all_variables(self) -> dict[str, Variable]:
+        return {**self.unplanned, **self.derived, **self.variables}
+
     def variable(self, name: str) -> Variable | None:
         """None for an element, or for a name that is no input here."""
-        return self.variables.get(name) or self.unplanned.get(name) or self.derived.get(name)
+        return self.all_variables.get(name)
 
     def is_log(self, name: str) -> bool:
         return bool((variable := self.variable(name)) and variable.log)
@@ -111,12 +116,12 @@ class Space:
 
     def named(self, columns: Mapping[str, Array]) -> dict[str, Array]:
         """Columns for output, with each choice by its name."""
-        named = dict(columns)
-        for name in filter(self.choices, columns):
-            variable = self.variable(name)
-            assert variable
-            named[name] = np.array([variable.value(n) for n in columns[name]], dtype=object)
-        return named
+        return {
+            name: np.array([self.all_variables[name].value(n) for n in column], dtype=object)
+            if self.choices(name)
+            else column
+            for name, column in columns.items()
+        }
 
     def sample(self, count: int, seed: int | np.random.Generator = 0) -> Rows:
         """Uniform points, not rounded to the steps."""
@@ -170,10 +175,10 @@ class Space:
         return self.with_derived(rows.filled(defaults))
 
     def with_derived(self, rows: Rows) -> Rows:
-        """A stored result that states such an input, and not what it follows, keeps its value."""
+        """Works out the derived inputs. A stored result that states only these keeps them."""
         for name, variable in self.derived.items():
             assert variable.rule
-            stated = (rows.get(f"{variable.follows[0]}_assumed", 0) == 1) & ~rows.gaps(name)
+            stated = rows.assumed(variable.follows[0]) & ~rows.gaps(name)
             by_rule = variable.rule(rows.filled(self.middle))
             rows = rows.having({name: np.where(stated, rows.get(name, 0), by_rule)})
         return rows
@@ -242,28 +247,12 @@ class Space:
         return snapped
 
     def narrowed(self, bounds: Mapping[str, tuple[float, float]]) -> "Space":
-        """This space with some inputs fixed or kept to a part of their range."""
+        """This space with some inputs kept to a part (low, high) of their range."""
         ranges = self.ranges
         for name, (low, high) in bounds.items():
-            if name not in ranges:
-                raise Refusal(f"{name} is not an input here. Choose from {', '.join(ranges)}.")
-            span = ranges[name]
-            if not span.low <= low <= high <= span.high:
-                raise Refusal(
-                    f"{name} from {low:g} to {high:g} is not within its range in campaign.toml, "
-                    f"{span.low:g} to {span.high:g}."
-                )
-            only = [value for value in span.only if low <= value <= high]
-            if span.only and not only:
-                raise Refusal(f"{name} has none of the values that campaign.toml lists for it.")
-            ranges[name] = (
-                Range.among(only, span.step) if only else replace(span, low=low, high=high)
-            )
-        return replace(
-            self,
-            elements={name: ranges[name] for name in self.elements},
-            process={name: ranges[name] for name in self.process},
-        )
+            ranges[name] = replace(ranges[name], low=low, high=high)
+        elements = {name: ranges.pop(name) for name in self.elements}
+        return replace(self, elements=elements, process=ranges)
 
 
 def _on_steps(span: Range) -> tuple[float, float]:

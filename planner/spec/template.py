@@ -46,8 +46,6 @@ class Template:
     """A results sheet that enters the models as another lab's results."""
     prices: Mapping[str, float] = field(default_factory=dict)
     """Rough prices per kg of each element, the balance among them."""
-    models: Mapping[str, str] = field(default_factory=dict)
-    """The regressor to refit from the campaign's rows, for quantities that do best with one."""
     virtual_lab: LabFamily | Mapping[str, LabFamily] | None = None
     """Makes a simulated lab from a seed; or several such families by name, the default first."""
     seconds: Formula | None = None

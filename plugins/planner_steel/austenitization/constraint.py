@@ -74,7 +74,7 @@ def planner_quantities() -> list[Quantity]:
         Quantity(
             "soak_temperature",
             "°C",
-            "T_soak, for the constraint to compare with the furnace limit",
+            "the soak",
             plausible=(0, 2000),
             # A hair less, so that a soak at the limit itself passes.
             prior=Prior(lambda rows: rows["T_soak"] - 0.001),

@@ -78,8 +78,8 @@ def test_a_margin_moves_a_limit_that_is_a_variable(campaign):
 def test_each_quantity_of_a_constraint_takes_its_own_margin(campaign):
     edit(campaign, "furnace_limit = 1200", "margin = 20\nmargin_austenite_window = 50")
     assert campaign.study.statement("austenitization") == (
-        "T_austenite below T_soak and 1200 °C by 20 K and T_austenite_end above T_soak by 20 K "
-        "and austenite_window above 0 K by 50 K and soak_temperature below 1200 °C by 20 K"
+        "T_austenite below T_soak and 1200 °C by 20 K; T_austenite_end above T_soak by 20 K; "
+        "austenite_window above 0 K by 50 K; the soak below 1200 °C by 20 K"
     )
 
 

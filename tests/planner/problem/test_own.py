@@ -27,7 +27,7 @@ ALLOY = {"C": 0.4, "Si": 1.4, "Mn": 0.9, "Cr": 1.2, "Al": 0.1, "Mo": 0, "V": 0.2
     ],
 )
 def test_arithmetic(text, expected):
-    assert Expression.parse(text).evaluate(Rows.of(**ALLOY)) == pytest.approx(expected)
+    assert Expression(text).evaluate(Rows.of(**ALLOY)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -47,13 +47,13 @@ def test_arithmetic(text, expected):
 )
 def test_only_arithmetic_is_taken(text):
     with pytest.raises(ValueError, match=r"not arithmetic|cannot stand"):
-        Expression.parse(text)
+        Expression(text)
 
 
 @given(st.text("C12.+-*/^()<,e ", max_size=12) | st.text(max_size=6))
 def test_any_text_is_refused_or_has_a_value(text):
     try:
-        expression = Expression.parse(text)
+        expression = Expression(text)
     except ValueError:
         return
     assert expression.evaluate(dict.fromkeys(expression.names, np.zeros(1))).size == 1

@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 from importlib.metadata import entry_points
 
 import pytest
@@ -176,8 +175,8 @@ def test_a_plugin_that_raises_halfway_through_an_ingest_stores_nothing(
 
 def test_a_new_plugin_version_recalibrates(campaign, install_plugin):
     campaign.propose(1, 1)
-    entries = registry.load().entries
-    entries[:] = [replace(entry, plugin=replace(entry.plugin, version="9.9")) for entry in entries]
+    for plugin in registry.load().plugins:
+        plugin.version = "9.9"
     Campaign(campaign.folder).space(10)
     assert campaign.status()["calibrations"][-1]["reason"] == "settings or plugins changed"
 
@@ -200,7 +199,14 @@ def test_the_contract_test_finds_faults(install_plugin, prior, cause):
 
 @pytest.mark.parametrize(
     "name",
-    ["austenitization", "bainite_start", "martensite_start", "bainite_time", "stable_austenite"],
+    [
+        "austenitization",
+        "bainite_start",
+        "martensite_start",
+        "bainite_time",
+        "stable_austenite",
+        "carbide_free",
+    ],
 )
 def test_our_own_plugins_keep_the_contract(name):
     assert check_plugin(entry_points(group="alloy_planner")[name].value) is None

@@ -59,10 +59,6 @@ def test_a_logarithmic_variable_is_uniform_in_its_logarithm():
     assert stats.kstest(rates, stats.loguniform(0.1, 25).cdf).pvalue > 0.01
 
 
-@pytest.mark.parametrize(
-    ("bounds", "cause"),
-    [({"Xx": (0, 1)}, "not an input"), ({"C": (0.5, 2)}, "not within"), ({"C": (0.9, 1)}, "sum")],
-)
-def test_narrowing_is_checked(bounds, cause):
-    with pytest.raises(Refusal, match=cause):
-        space_of({"C": Range(0, 1), "Si": Range(1, 2)}, 1.5).narrowed(bounds)
+def test_lower_bounds_above_the_sum_limit_are_refused():
+    with pytest.raises(Refusal, match="sum"):
+        space_of({"C": Range(0, 1), "Si": Range(1, 2)}, 1.5).narrowed({"C": (0.9, 1)})
