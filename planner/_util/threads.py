@@ -34,7 +34,12 @@ def one_thread_per_operation() -> AbstractContextManager[object]:
     return _pools().limit(limits=1)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """``map`` over a few cores. Beyond four, Python's interpreter lock is the limit."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], all_at_once: bool = False
+) -> Iterator[Result]:
+    """``map`` over a few cores. Beyond four, Python's interpreter lock is the limit.
+
+    Items that wait for each other need ``all_at_once``, or the waiting ones would idle the cores.
+    """
+    with ThreadPoolExecutor(32 if all_at_once else min(os.cpu_count() or 1, 4)) as pool:
         yield from pool.map(function, items)

@@ -1,6 +1,6 @@
 """The fitted models with the width of their intervals: what the rest of the planner asks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -65,10 +65,11 @@ class Models(FittedModels):
                 self._folds.clear()  # The refits are as large as the models.
         return self._widths[name]
 
-    def calibrate(self, names: Iterable[str]) -> dict[str, Width]:
-        self.fit(names := list(names))
-        each = in_threads if self.is_large else map
-        return dict(zip(names, each(self.width, names), strict=True))
+    def calibrate(self, names: Collection[str]) -> dict[str, Width]:
+        """The width of each of these quantities, worked out side by side where that pays."""
+        if due := [name for name in names if self.is_large and name not in self._widths]:
+            list(in_threads(self.width, due, all_at_once=True))
+        return {name: self.width(name) for name in names}
 
     def inflation(self, name: str) -> float:
         """The factor that makes the model's standard deviations honest; 1 if that is unknown."""
@@ -76,7 +77,7 @@ class Models(FittedModels):
 
     def at(self, rows: Rows) -> "Predictions":
         """An input that a row leaves open gets its plan, or else its default."""
-        return self.planning.filled(Predictions(self, self._memo(rows)), rows)
+        return self.planning.filled(Predictions(self, self._completed(rows)), rows)
 
     @cached_property
     def planning(self) -> Planning:
@@ -95,9 +96,7 @@ class Models(FittedModels):
 
     def folds(self, variables: tuple[str, ...] = ()) -> Folds:
         """The results dealt out by alloy, and within an alloy by these variables."""
-        if (folds := self._folds.get(variables)) is None:
-            folds = self._folds[variables] = Folds(self, variables)
-        return folds
+        return self._folds.setdefault(variables, Folds(self, variables))
 
     @cached_property
     def _normal(self) -> float:
@@ -145,9 +144,7 @@ class Predictions(Posteriors):
         has shown of an effect is enlarged by as much as that scaling will shrink it.
         """
         posterior = super().posterior(name)
-        untried = {
-            part: s for part, s in posterior.residuals.items() if part.basis.function.effect_of
-        }
+        untried = {part: s for part, s in posterior.residuals.items() if part.function.effect_of}
         if not untried or (inflation := self.models.inflation(name)) >= 1:
             return posterior
         enlarged = {part: size / inflation for part, size in untried.items()}

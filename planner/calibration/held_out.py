@@ -26,9 +26,13 @@ class Folds:
     """
 
     def __init__(self, models: FittedModels, variables: tuple[str, ...] = ()) -> None:
-        self._models, rows = models, models.data.rows
-        self._is_own = rows[MELT] >= models.data.reference_melts
-        self._split = Split.of(rows, np.flatnonzero(self._is_own), None, _FOLDS, variables)
+        self._models, self._variables = models, variables
+        self._is_own = models.data.rows[MELT] >= len(models.study.reference.melts)
+
+    @cached_property
+    def _split(self) -> Split:
+        own = np.flatnonzero(self._is_own)
+        return Split.of(self._models.data.rows, own, None, _FOLDS, self._variables)
 
     def groups(self, name: str) -> int:
         """How many have results of the quantity, from any lab."""
@@ -54,17 +58,14 @@ class Folds:
         return seen.take(self._is_own[seen.lines])
 
     @cached_property
-    def _predictions(self) -> list[tuple[Array, Posteriors]]:
-        """For each fold, its rows' numbers and their posteriors from models without them."""
-        models, split = self._models, self._split
-        return [
-            (np.array(lines), models.without(lines).at(models.data.rows.take(np.array(lines))))
-            for lines in map(split.held_out, range(split.count))
-        ]
+    def _predictions(self) -> list[Posteriors]:
+        """For each fold, its rows' posteriors from the models without them."""
+        models, folds = self._models, self._split.left_outs
+        return [models.without(fold).at(models.data.rows.take(np.array(fold))) for fold in folds]
 
     def _errors(self, fold: int, name: str, seen: Observations) -> Array:
-        lines, predictions = self._predictions[fold]
-        posterior, index = predictions.posterior(name), np.searchsorted(lines, seen.lines)
+        posterior = self._predictions[fold].posterior(name)
+        index = np.searchsorted(self._split.left_outs[fold], seen.lines)
         found = replace(seen, rows=posterior.rows.take(index)).on_scale(self._models[name].quantity)
         misses = found.values - posterior.mean[index]
         below, above = (posterior.spread_towards(side)[index] for side in (-1, 1))

@@ -42,32 +42,14 @@ _SHARES = ("coverage", "wrong", "undecided", "falsely")
 @format_option
 @pass_campaign
 def validate(
-    campaign: "Campaign",
-    names: tuple[str, ...],
-    table: Path | None,
-    columns: tuple[str, ...],
-    skip_rows: tuple[int, ...],
-    empty_fails: bool,
-    models: tuple[str, ...],
-    folds: int,
-    group: str,
-    plot: Path | None,
-    fmt: str,
+    campaign: "Campaign", names: tuple[str, ...], plot: Path | None, fmt: str, **chosen: Any
 ) -> None:
     """Compare the planner's models with others, on alloys that they have not seen.
 
     With no name, every quantity that has results is validated.
     """
-    validations = campaign.validate(
-        *names,
-        table=table,
-        columns=options.assignments(columns),
-        skip_rows=skip_rows,
-        empty_fails=empty_fails,
-        models=models,
-        folds=folds,
-        near=group == "near",
-    )
+    chosen |= {"columns": options.assignments(chosen["columns"])}
+    validations = campaign.validate(*names, near=chosen.pop("group") == "near", **chosen)
     if fmt == "json":
         show_json([_summary(validation) for validation in validations])
     elif fmt == "csv":

@@ -4,7 +4,8 @@ A *dose* is the addition, in wt.%, that may move a property by about as much as 
 anyway. It is 1 wt.%, unless the template lists the element as one that acts in traces.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,26 +17,34 @@ from planner.spec.rows import Array, Rows
 _RESIDUAL = 0.15  # Doses: how much of an element the scrap may bring in unnoticed. A judgement.
 
 
-def in_doses(rows: Rows, elements: Sequence[str], doses: Mapping[str, float]) -> Array:
-    """Shape (rows, elements). Each further dose does less."""
-    return np.log1p(rows.matrix(elements) / [doses.get(element, 1.0) for element in elements])
+@dataclass(frozen=True)
+class Additions:
+    """Gives a slope to each element that neither a prior's kernel nor its basis responds to."""
+
+    known: Collection[str] = ()
+    """The elements that the space or the results have, and the balance."""
+    unmodelled: Sequence[str] = ()
+    """Those of them that get a slope, which the results can teach."""
+    doses: Mapping[str, float] = field(default_factory=dict)
+
+    def features(self, rows: Rows) -> Array:
+        """The unmodelled contents in doses, shape (rows, elements). Each further dose does less."""
+        doses = [self.doses.get(element, 1.0) for element in self.unmodelled]
+        return np.log1p(rows.matrix(self.unmodelled) / doses)
+
+    def among(self, elements: Iterable[str], prior: Prior, rows: Rows) -> "Additions":
+        """With slopes for those of the elements that the prior ignores, as tried on ``rows``."""
+        ignored = [name for name in sorted(elements) if name not in prior.lengthscales]
+        if ignored and prior.basis:
+            usual = prior.basis(rows)
+            dosed = {n: rows.having({n: rows[n] + self.doses.get(n, 1.0)}) for n in ignored}
+            ignored = [name for name in ignored if (prior.basis(dosed[name]) == usual).all()]
+        return replace(self, unmodelled=ignored)
 
 
-def present(rows: Rows) -> list[str]:
+def present(rows: Rows, besides: Collection[str] = ()) -> list[str]:
     """The elements that any of the rows holds."""
-    return sorted(name for name in rows.keys() & ELEMENTS if rows[name].any())
-
-
-def unmodelled(
-    prior: Prior, elements: Iterable[str], rows: Rows, doses: Mapping[str, float]
-) -> list[str]:
-    """The elements that neither the prior's kernel nor its basis responds to, tried on ``rows``."""
-    others = [name for name in elements if name not in prior.lengthscales]
-    if not (others and prior.basis):
-        return others
-    basis, usual = prior.basis, prior.basis(rows)
-    dosed = (rows.having({name: rows[name] + doses.get(name, 1.0)}) for name in others)
-    return [name for name, more in zip(others, dosed, strict=True) if (basis(more) == usual).all()]
+    return sorted(name for name in (rows.keys() & ELEMENTS) - set(besides) if rows[name].any())
 
 
 def unanalysed(

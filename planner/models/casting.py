@@ -8,11 +8,11 @@ from scipy.special import log_ndtr
 from lab_data.records import Melt
 from planner.models.correction import LabCorrection
 from planner.models.lines import MELT
-from planner.models.structure import Axes, Structure, departure
+from planner.models.structure import Structure
 from planner.models.training_data import Observations
+from planner.problem.study import Study
 from planner.spec.prior import Prior
 from planner.spec.rows import Array, Formula, Rows
-from planner.spec.space import Space
 
 # Judgements, for a latent margin that is above 0 where a casting fails. One melt in ten fails
 # anywhere; after one failure, its neighbours are as likely to fail as not.
@@ -21,36 +21,31 @@ _SPREAD = 1.5  # All three together.
 _REACH = 0.35  # Of each element's range.
 
 
-class Casting:
-    def __init__(self, melts: Iterable[Melt], space: Space, risk: Formula | None) -> None:
-        tried = [melt for melt in melts if melt.status in ("cast", "failed")]
-        failed = np.array([melt.status == "failed" for melt in tried])
-        self._correction = None
-        self._prior = prior = Prior(
-            lambda rows: _MEAN + (risk(rows) if risk else np.zeros(rows.count)),
-            lambda rows: _TREND * (2 * space.positions(rows) - 1).clip(-2, 2),
-            residual=_LOCAL,
-            lengthscales={n: _REACH * (r.high - r.low) or 1.0 for n, r in space.elements.items()},
-            noise=_LUCK,
-        )
-        if not failed.any():
-            return
-        rows = Rows.from_records([{**melt.composition, MELT: n} for n, melt in enumerate(tried)])
-        zeros = np.zeros(len(tried))
-        seen = Observations(
-            rows, zeros, np.where(failed, 1, -1), zeros, zeros, np.arange(len(tried))
-        )
-        self._correction = LabCorrection(
-            Structure("casting", prior, departure(prior, Axes())), seen
-        )
+def casting_model(melts: Iterable[Melt], study: Study) -> Formula:
+    """A formula for the log probability that a new melt casts without failing.
 
-    def log_chance(self, rows: Rows) -> Array:
-        """The log probability that a new melt of each row's composition casts without failing.
+    Until a casting has failed, it is relative to a melt of the usual risk, so that the template's
+    guess steers the choice of alloys without lowering every chance.
+    """
+    space, risk = study.space, study.template.casting_risk
+    prior = Prior(
+        lambda rows: _MEAN + (risk(rows) if risk else np.zeros(rows.count)),
+        lambda rows: _TREND * (2 * space.positions(rows) - 1).clip(-2, 2),
+        residual=_LOCAL,
+        lengthscales={n: _REACH * (r.high - r.low) or 1.0 for n, r in space.elements.items()},
+        noise=_LUCK,
+    )
+    tried = [melt for melt in melts if melt.status in ("cast", "failed")]
+    sides = np.array([1 if melt.status == "failed" else -1 for melt in tried])
+    if (sides < 0).all():
+        return lambda rows: log_ndtr(-prior.mean(rows) / _SPREAD) - log_ndtr(-_MEAN / _SPREAD)
+    rows = Rows.from_records([{**melt.composition, MELT: n} for n, melt in enumerate(tried)])
+    zeros = np.zeros(len(tried))
+    seen = Observations(rows, zeros, sides, zeros, zeros, np.arange(len(tried)))
+    correction = LabCorrection(Structure("casting", prior), seen)
 
-        Until a casting has failed, it is relative to a melt of the usual risk, so that the
-        template's guess steers the choice of alloys without lowering every chance.
-        """
-        if not self._correction:
-            return log_ndtr(-self._prior.mean(rows) / _SPREAD) - log_ndtr(-_MEAN / _SPREAD)
-        margin = self._correction.posterior(rows.having({MELT: -1.0}))
+    def log_chance(rows: Rows) -> Array:
+        margin = correction.posterior(rows.having({MELT: -1.0}))
         return log_ndtr(-margin.mean / margin.spread)
+
+    return log_chance

@@ -1,11 +1,13 @@
 """One quantity's Gaussian process: its prior, corrected by the lab's results."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from planner.models import additions, inference, wide
+from planner.models.additions import present
 from planner.models.inducing import InducingBasis
+from planner.models.inference import Fit, Regression
 from planner.models.lines import LAB, MELT
 from planner.models.outliers import Bumps, Outliers
 from planner.models.posterior import Posterior
@@ -47,91 +49,80 @@ class LabCorrection:
         self.structure, self.prior = structure, structure.prior
         prior, rows = self.prior, seen.rows
         self._size = float(np.sqrt(prior.residual**2 + prior.lab**2 + prior.melt**2))
-        functions = [structure.departure] if prior.residual else []
-        functions += structure.effects
-        self._bases = [InducingBasis.through(structure.name, each, rows) for each in functions]
+        self._bases = [InducingBasis(function, rows) for function in structure.functions()]
         self.melts, melts = np.unique(rows[MELT], return_inverse=True)
         derived = (seen.rule > 0) * seen.uncertainty
-        rules = np.unique(seen.rule[derived > 0])
-        biases = _SYSTEMATIC**0.5 * derived[:, None] * (seen.rule[:, None] == rules)
-        self._rules = len(rules)
+        self._rules = np.unique(seen.rule[derived > 0])
+        biases = _SYSTEMATIC**0.5 * derived[:, None] * (seen.rule[:, None] == self._rules)
 
         blocks, before = self._design(rows, propagated)
-        ends = np.cumsum([0, *(block.shape[1] for block in blocks[:-1])])
+        tunable = _slices([block.shape[1] for block in blocks[:-1]])
         residual = before.residual_variance + before.melt_variance + melt_variance
         # What a melt's rows share is the least of their variances. The rest is each row's own.
         shared = np.full(len(self.melts), np.inf)
         np.minimum.at(shared, melts, residual)
-
-        def conditioned(*own: Array, start: inference.Fit | None = None) -> inference.Fit:
-            regression = inference.Regression(
-                np.hstack([*own, *before.roots.values()], dtype=float),
-                seen.values - before.mean,
-                seen.censoring,
-                seen.uncertainty**2 - _SYSTEMATIC * derived**2 + residual - shared[melts],
-                melts,
-                shared,
-                tunable=tuple(map(slice, ends, ends[1:])),
-                melt_variance=prior.melt**2,
-                # A prior that states no noise must still survive two different replicates.
-                noise_variance=max(prior.noise, 0.02 * self._size, 1e-4) ** 2,
-                leniency=_LENIENCY if structure.is_learned else 1.0,
-            )
-            return inference.condition(regression, start)
-
-        points = structure.departure.points(rows)
-        self.fit = conditioned(*blocks, biases)
+        regression = Regression(
+            seen.values - before.mean,
+            seen.censoring,
+            seen.uncertainty**2 - _SYSTEMATIC * derived**2 + residual - shared[melts],
+            melts,
+            shared,
+            tunable,
+            melt_variance=prior.melt**2,
+            # A prior that states no noise must still survive two different replicates.
+            noise_variance=max(prior.noise, 0.02 * self._size, 1e-4) ** 2,
+            leniency=_LENIENCY if structure.is_learned else 1.0,
+        )
+        self.fit, points, needs = Fit(regression), structure.points(rows), before.roots.values()
+        self.fit.condition(_joined(*blocks, biases, *needs).astype(float, order="C"))
         self._bumps = Bumps.of(self.fit, points, seen)
         if self._bumps.sizes.size:
-            self.fit = conditioned(*blocks, biases, self._bumps.features(points), start=self.fit)
+            bumps = self._bumps.features(points)
+            self.fit.condition(_joined(*blocks, biases, bumps, *needs).astype(float, order="C"))
         self._outliers = Outliers.of(self.fit, points, seen, prior.spread(rows))
 
-        needs = {source: root.shape[1] for source, root in before.roots.items()}
-        self._sources = {structure.name: self.weights - sum(needs.values())} | needs
-        self._root = self._ordered_root(smooth=ends[len(self._bases)]).astype(np.float32)
-
-    @property
-    def weights(self) -> int:
-        """How many there are: what a prediction costs per row."""
-        return len(self.fit.posterior.weights)
+        self.weights = len(self.fit.weights)
+        """How many weights there are, which is what a prediction costs per row."""
+        counts = [root.shape[1] for root in needs]
+        own, *others = _slices([self.weights - sum(counts), *counts])
+        # The root is triangular, so no source's variables reach the weights that come after it.
+        self._roots = {structure.name: self._own_root(own.stop, tunable[len(self._bases)].start)}
+        for source, block in zip(before.roots, others, strict=True):
+            self._roots[source] = self.fit.root[: block.stop, block].astype(np.float32)
+        self._effect_slopes = self.fit.effect_slopes.T.astype(np.float32, order="C")
 
     def posterior(self, rows: Rows, propagated: Posterior | None = None) -> Posterior:
+        """The posterior at ``rows``, where the needs bring the uncertainty ``propagated``."""
+        fit, name = self.fit, self.structure.name
         blocks, before = self._design(rows, propagated)
-        blocks.append(np.zeros((rows.count, self._rules)))
+        blocks.append(np.zeros((rows.count, len(self._rules))))
         if self._bumps.sizes.size:
-            blocks.append(self._bumps.features(self.structure.departure.points(rows)))
-        fit, solved, name = self.fit, self.fit.posterior, self.structure.name
-        features = wide.side_by_side([*blocks, *before.roots.values()])
-        grown = dict(zip(self._bases, np.sqrt(fit.block_variances).tolist(), strict=False))
-        residuals = {p: size * grown.get(p.basis, 1.0) for p, size in before.residuals.items()}
-        own = {name: np.full_like(before.mean, fit.melt_variance**0.5)}
-        rest = replace(before, roots={}, residuals=residuals, effects={**before.effects, **own})
-
-        mean = before.mean
-        if rows[MELT].max(initial=-1) >= 0 and (known := np.isin(rows[MELT], self.melts)).any():
-            # Results of the same melt have revealed most of what its rows share.
-            index = np.searchsorted(self.melts, rows[MELT]).clip(max=len(self.melts) - 1)
-            shared = fit.melt_variance + fit.regression.shared_variance[index]
-            shared = np.maximum(shared, 1e-300)
-            # A row takes no more of it than its own variance has room for.
-            room = fit.melt_variance + before.residual_variance + before.melt_variance
-            taken = known * np.minimum(room / shared, 1) ** 0.5
-            features -= taken[:, None] * solved.effect_slopes[index]
-            mean = mean + taken * solved.effect_intercepts[index]
-            revealed = shared - solved.conditional_variance[index]
-            share = taken**2 * revealed / np.maximum(room, 1e-300)
-            rest = rest.times(np.maximum(1 - share, 0) ** 0.5)
-
-        roots = np.hsplit(
-            wide.product(features, self._root), np.cumsum([*self._sources.values()])[:-1]
+            blocks.append(self._bumps.features(self.structure.points(rows)))
+        grown = {b.function: v**0.5 for b, v in zip(self._bases, fit.block_variances, strict=False)}
+        rest = replace(
+            before,
+            roots={},
+            residuals={p: size * grown.get(p.function, 1) for p, size in before.residuals.items()},
+            effects={**before.effects, name: np.full(rows.count, fit.melt_variance**0.5)},
         )
-        posterior = replace(
-            rest,
-            mean=mean + features @ solved.weights.astype(np.float32),
-            roots=dict(zip(self._sources, roots, strict=True)),
-            noise_variance=0.0 if self.prior.exact else fit.noise_variance,
-        )
-        return self._unexplained(posterior)
+        mean, roots = before.mean, {name: _joined(*blocks), **before.roots}
+        if len(self.melts):  # Without results, the weights are still standard normal.
+            features = _joined(*roots.values())
+            if rows[MELT].max(initial=-1) >= 0 and (known := np.isin(rows[MELT], self.melts)).any():
+                # Results of the same melt have revealed most of what its rows share.
+                index = np.searchsorted(self.melts, rows[MELT]).clip(max=len(self.melts) - 1)
+                shared = (fit.melt_variance + fit.regression.shared_variance[index]).clip(1e-300)
+                # A row takes no more of it than its own variance has room for.
+                room = fit.melt_variance + before.residual_variance + before.melt_variance
+                taken = known * np.minimum(room / shared, 1) ** 0.5
+                features -= (taken.astype(np.float32) * self._effect_slopes.take(index, axis=1)).T
+                mean = mean + taken * fit.effect_intercepts[index]
+                revealed = taken**2 * (shared - fit.conditional_variance[index])
+                rest = rest.times(np.maximum(1 - revealed / room.clip(1e-300), 0) ** 0.5)
+            mean = mean + features @ fit.weights.astype(np.float32)
+            roots = {n: (root.T @ features.T[: len(root)]).T for n, root in self._roots.items()}
+        noise = 0.0 if self.prior.exact else fit.noise_variance
+        return self._unexplained(replace(rest, mean=mean, roots=roots, noise_variance=noise))
 
     def _design(self, rows: Rows, propagated: Posterior | None) -> tuple[list[Array], Posterior]:
         """The blocks of features that are known before the fit, and the rest of the prior.
@@ -146,45 +137,47 @@ class LabCorrection:
         offsets = np.array([prior.lab] + [prior.lab or prior.noise] * (structure.labs - 1))
         labs = np.equal.outer(range(len(offsets)), rows.get(LAB, np.zeros(rows.count))).T * offsets
         slopes = prior.basis(rows) if prior.basis else np.zeros((rows.count, 0))
-        added = self._size * additions.in_doses(rows, structure.added_slopes, structure.doses)
         if propagated:
             # This quantity's results could never narrow what is untried of a need's effect. Its
             # own effect of the same input stands in for that.
-            own = {function.effect_of for function in structure.effects}
-            kept = {
-                part: size
-                for part, size in propagated.residuals.items()
-                if part.basis.function.effect_of not in own
-            }
+            parts = propagated.residuals.items()
+            kept = {p: size for p, size in parts if p.function.effect_of not in structure.effects}
             before = before.plus(replace(propagated, residuals=kept))
-        return [*smooth, slopes, added, labs], before
+        return [*smooth, slopes, self._size * structure.additions.features(rows), labs], before
 
-    def _ordered_root(self, smooth: int) -> Array:
-        """A root of the weights' covariance with the own weights that matter most in front.
+    def _own_root(self, own: int, smooth: int) -> Array:
+        """The root's block for the first ``own`` weights, with what matters most in front.
 
         Any rotation of a root is a root. The first ``smooth`` weights are the smooth functions'.
         """
-        root, own = self.fit.posterior.root, self._sources[self.structure.name]
-        if own <= MOST_PROPAGATED:
-            return root
-        features = self.fit.regression.features
-        loadings = features[:: len(features) // 512 + 1] @ root[:, :smooth]
-        principal = np.linalg.eigh(loadings.T @ loadings)[1][:, ::-1]
-        return np.hstack([root[:, smooth:own], root[:, :smooth] @ principal, root[:, own:]])
+        root, features = self.fit.root[:own, :own], self.fit.features
+        if own > MOST_PROPAGATED:
+            loadings = features[:: len(features) // 512 + 1, :own] @ root[:, :smooth]
+            principal = np.linalg.eigh(loadings.T @ loadings)[1][:, ::-1]
+            root = np.hstack([root[:, smooth:], root[:, :smooth] @ principal])
+        return root.astype(np.float32)
 
     def _unexplained(self, posterior: Posterior) -> Posterior:
         """Adds what no weight stands for: outliers nearby, and elements that no result has."""
         rows, mean, variances, structure = posterior.rows, posterior.mean, [], self.structure
         if self._outliers:
-            shift, variance = self._outliers.at(structure.departure.points(rows), posterior.melts)
+            shift, variance = self._outliers.at(structure.points(rows), posterior.melts)
             mean, variances = mean + shift, [variance]
-        foreign = [name for name in additions.present(rows) if name not in structure.elements]
-        if foreign and self._size:
-            doses = structure.doses
-            foreign = additions.unmodelled(self.prior, foreign, rows.take(slice(1)), doses)
-            sizes = self._size * additions.in_doses(rows, foreign, doses)
-            variances.append(np.square(sizes).sum(axis=1))
+        if self._size and (foreign := present(rows, besides=structure.additions.known)):
+            doses = structure.additions.among(foreign, self.prior, rows.take(slice(1)))
+            variances.append(np.square(self._size * doses.features(rows)).sum(axis=1))
         if not variances:
             return posterior
         effect = {f"{structure.name}, unexplained": np.sqrt(sum(variances))}
         return replace(posterior, mean=mean, effects={**posterior.effects, **effect})
+
+
+def _joined(*blocks: Array) -> Array:
+    """Blocks of features side by side, in single precision and column by column."""
+    joined = np.empty((sum(block.shape[1] for block in blocks), len(blocks[0])), np.float32)
+    return np.concatenate([block.T for block in blocks], out=joined).T
+
+
+def _slices(sizes: list[int]) -> tuple[slice, ...]:
+    """Consecutive slices of these sizes."""
+    return tuple(slice(*ends) for ends in pairwise(np.cumsum([0, *sizes])))

@@ -2,8 +2,9 @@
 
 import copy
 import threading
+import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,18 +12,18 @@ import numpy as np
 
 from lab_data.records import Contents, Specimen
 from planner._util.threads import in_threads
-from planner.models import additions
-from planner.models.casting import Casting
+from planner.models.additions import Additions, present
+from planner.models.casting import casting_model
 from planner.models.correction import LabCorrection
 from planner.models.lines import MELT
-from planner.models.propagation import Fitted, Memo, Posteriors
+from planner.models.propagation import Posteriors
 from planner.models.shape import YES_OR_NO, Shape, Standardized
-from planner.models.structure import Axes, Structure, departure, effect
+from planner.models.structure import Axes, Structure
 from planner.models.training_data import Observations, TrainingData, number_melts
 from planner.problem.study import Study
 from planner.spec.prior import Prior
 from planner.spec.quantity import Quantity
-from planner.spec.rows import Array, Rows
+from planner.spec.rows import Array, Formula, Rows
 
 _MANY_ROWS = 300  # From here on, threads pay.
 _HABIT = 5  # Melts after which a column that is always empty is taken to stay so. A judgement.
@@ -32,30 +33,44 @@ _HABIT = 5  # Melts after which a column that is always empty is taken to stay s
 _ANY_EFFECT, _ANY_DECADES = 5.0, (0.2, 0.6)
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """One quantity's model, and the results that it has learned from, in the quantity's unit."""
+
+    quantity: Quantity
+    correction: LabCorrection
+    observations: Observations
+    active_needs: tuple[str, ...]
+    """The needs that move the prior's mean. The others serve only its scale or evidence."""
+    blind: bool
+    """Whether it has no prior and no results, so that not even a centre can be given."""
+
+
 class FittedModels:
-    """What follows from one study and one notebook, before calibration."""
+    """The models that follow from one study and one notebook, before calibration."""
 
     def __init__(self, study: Study, contents: Contents, data: TrainingData | None = None) -> None:
         """``data`` takes the place of the notebook's results, as when some are held out."""
         self.study, self.contents = study, contents
-        self.data = data or TrainingData.of(contents, study.reference, study)
+        self.data = data or TrainingData.of(contents, study)
         self.shapes: dict[str, Shape] = {}
         """Of the quantities that are learned from the lab alone, as far as they are fitted."""
+        self._whole: FittedModels | None = None
         self._fitted: dict[str, Fitted] = {}
         self._relative: dict[str, bool] = {}
         self._fitting = {name: threading.RLock() for name in study.quantities}
 
     def __getitem__(self, name: str) -> Fitted:
-        if name not in self._fitted:
-            with self._fitting[name]:
-                if name not in self._fitted:
-                    self._fitted[name] = self._fit(self.study.quantities[name])
+        with self._fitting[name]:
+            if name not in self._fitted:
+                self._fitted[name] = self._fit(self.study.quantities[name])
         return self._fitted[name]
 
     def fit(self, names: Iterable[str]) -> None:
-        """Fits these now, side by side, where there are rows enough for that to pay."""
+        """Fits these quantities now, side by side, where there are rows enough for that to pay."""
         if self.is_large:
-            list(in_threads(self.__getitem__, [name for name in names if name not in self._fitted]))
+            due = [name for name in names if name not in self._fitted]
+            list(in_threads(self.__getitem__, due, all_at_once=True))
 
     @property
     def is_large(self) -> bool:
@@ -67,23 +82,34 @@ class FittedModels:
             return self
         models = copy.copy(self)
         models.contents = contents
-        for stale in ("melt_numbers", "_casting"):
+        for stale in ("melt_numbers", "log_chance_of_casting", "_at_results", "_probe"):
             vars(models).pop(stale, None)
         return models
 
     def without(self, lines: Sequence[int]) -> "FittedModels":
-        """The models of a lab that never measured these rows of ``data``."""
-        return _Refit(self, lines)
+        """The models of a lab that never measured these rows of ``data``.
+
+        Shapes are fitted again. Other priors are kept, since they either do not come from the
+        results or are cross-fitted already.
+        """
+        models = FittedModels(self.study, self.contents, self.data.without(lines))
+        models._whole = self
+        return models
 
     @cached_property
     def melt_numbers(self) -> dict[str, int]:
         return number_melts(self.contents, self.study.reference)
 
+    @cached_property
+    def log_chance_of_casting(self) -> Formula:
+        """Gives the log probability that a melt of each row's composition casts without failing."""
+        return casting_model(self.contents.melts.values(), self.study)
+
     def specimens(self, *statuses: str) -> list[Specimen]:
         return [specimen for specimen in self.contents.specimens if specimen.status in statuses]
 
     def rows_of(self, specimens: Sequence[Specimen]) -> Rows:
-        """Specimens of the notebook. An input that one lacks gets a stand-in."""
+        """The inputs of specimens of the notebook. An input that one lacks gets a stand-in."""
         melts, numbers, space = self.contents.melts, self.melt_numbers, self.study.space
         defaults = {n: v.default for n, v in space.variables.items() if v.default is not None}
         stand_ins = {**self.data.stand_ins, **space.middle}
@@ -113,114 +139,88 @@ class FittedModels:
             self._relative[name] = bool(np.ptp(quantity.scale.back(same, posterior.rows)))
         return self._relative[name]
 
-    def log_chance_of_casting(self, rows: Rows) -> Array:
-        """The log probability that a melt of each row's composition casts without failing."""
-        return self._casting.log_chance(rows)
-
-    @cached_property
-    def _casting(self) -> Casting:
-        study = self.study
-        return Casting(self.contents.melts.values(), study.space, study.template.casting_risk)
-
     def at(self, rows: Rows) -> Posteriors:
         """Posteriors for rows. Without a ``melt`` column, each row is a melt yet to be cast."""
-        return Posteriors(self, self._memo(rows))
+        return Posteriors(self, self._completed(rows))
 
-    def _memo(self, rows: Rows) -> Memo:
+    def _completed(self, rows: Rows) -> Rows:
         if MELT not in rows:
             rows = rows.having({MELT: -1.0 - np.arange(rows.count)})
         space = self.study.space
-        return Memo(space.with_defaults(rows).filled({n: space.middle[n] for n in space.unplanned}))
+        return space.with_defaults(rows).filled({n: space.middle[n] for n in space.unplanned})
 
-    # Memos and not Posteriors, whose cycle of references would keep each state that a server had.
+    # Weak references, since a cycle would keep each state that a server had in memory.
     @cached_property
-    def _at_results(self) -> Memo:
-        return self._memo(self.data.rows)
+    def _at_results(self) -> Posteriors:
+        return Posteriors(weakref.proxy(self), self._completed(self.data.rows))
 
     @cached_property
-    def _at_probes(self) -> Memo:
-        return self._memo(self.study.space.sample(64))
-
-    @property
     def _probe(self) -> Posteriors:
-        return Posteriors(self, self._at_probes)
+        return Posteriors(weakref.proxy(self), self._completed(self.study.space.sample(64)))
+
+    def at_rows_of(self, data: TrainingData) -> Posteriors:
+        """Posteriors for the rows of the notebook, or for a table's, whose melts are not ours."""
+        if data is self.data:
+            return self._at_results
+        return self.at(data.rows.having({MELT: -1 - data.rows[MELT]}))
 
     def observe(self, data: TrainingData, quantity: Quantity) -> Observations:
         """What the notebook or a table proves of the quantity, in its own unit."""
-        seen = data.observations(self.study, quantity, self.with_needs(data, quantity))
+        at = self.at_rows_of(data)
+        rows = at.with_needs(quantity).having({MELT: data.rows[MELT]})
+        seen = data.observations(self.study, quantity, rows)
         if not (quantity.prior or quantity.yes_no):
             # A count of 0 pores shows only that the alloy is at least good enough to have none.
             least, most = quantity.plausible
             at_end = 1 * (seen.values >= most) - (seen.values <= least)
             seen = replace(seen, censoring=np.where(seen.censoring, seen.censoring, at_end))
         # Where the quantity is not expected to exist, a bound shows no more than that.
-        telling = (seen.censoring == 0) | self._at_rows_of(data).exists(quantity)[seen.lines]
+        telling = (seen.censoring == 0) | at.exists(quantity)[seen.lines]
         usable = telling & np.isfinite(seen.on_scale(quantity).values)
         return seen.take(usable & (not quantity.exact))
-
-    def with_needs(self, data: TrainingData, quantity: Quantity) -> Rows:
-        """The rows of ``data``, with the predicted centre of each of the quantity's needs."""
-        return self._at_rows_of(data).with_needs(quantity).having({MELT: data.rows[MELT]})
-
-    def _at_rows_of(self, data: TrainingData) -> Posteriors:
-        if data is self.data:
-            return Posteriors(self, self._at_results)
-        return self.at(data.rows.having({MELT: -1 - data.rows[MELT]}))  # Not our melts.
 
     def _fit(self, quantity: Quantity) -> Fitted:
         seen = self.observe(self.data, quantity)
         learned = seen.on_scale(quantity).take(np.full(len(seen.values), quantity.corrected))
-        structure, active = self._structure(quantity, learned)
-        prior, lines = structure.prior, learned.lines
+        structure = self._whole and self._whole[quantity.name].correction.structure
+        if not structure or structure.is_learned:
+            structure = self._structure(quantity, learned)
+        prior, active = structure.prior, structure.active_needs
         # Without results, any rows show which weights the needs bring, and few are quicker.
-        at = self._probe if self.is_large and not len(lines) else self._at_rows_of(self.data)
-        propagated = at.propagated(quantity, prior, active)
+        at = self._at_results if len(learned.lines) or not self.is_large else self._probe
+        propagated, _ = at.propagated(quantity, prior, active, learned.lines)
         unanalysed = self._unanalysed(prior, learned.rows)
-        correction = LabCorrection(
-            structure, learned, propagated and propagated.take(lines), unanalysed
-        )
+        correction = LabCorrection(structure, learned, propagated, unanalysed)
         blind = not (len(seen.values) or prior.scores is None or prior.scores.alloys)
         blind |= prior.exact and any(self[quantity.needs[alias].quantity].blind for alias in active)
         return Fitted(quantity, correction, seen, active, blind)
 
-    def _structure(
-        self, quantity: Quantity, seen: Observations
-    ) -> tuple[Structure, tuple[str, ...]]:
-        """The quantity's model before conditioning, and the needs that move its prior's mean."""
+    def _structure(self, quantity: Quantity, seen: Observations) -> Structure:
         study, space, axes = self.study, self.study.space, Axes.of(self.study.space)
-        prior = self._chosen_prior(quantity)
+        prior = self._chosen_prior(quantity, axes)
         is_learned = prior is None
         if prior:
             size = _ANY_EFFECT * float(np.linalg.norm([prior.residual, prior.lab, prior.noise]))
             size = float(np.clip(size, *_ANY_DECADES)) if quantity.scale.is_log else size
-            sizes = {name: prior.effects.get(name, size) for name in quantity.learns}
             variables = filter(None, map(space.variable, quantity.learns))
-            defaults = {variable.name: variable.default for variable in variables}
+            effects = {v.name: (v.default, prior.effects.get(v.name, size)) for v in variables}
         else:
             results = Standardized(quantity, seen, space)
             prior = results.prior(self._shape(quantity, results))
-            defaults, sizes = results.untried, dict.fromkeys(results.untried, results.any_effect)
-        widths = {name: axes.width(name, space) or 1.0 for name in defaults}
-        effects = [effect(n, defaults[n], sizes[n], prior, axes, widths) for n in defaults]
+            effects = {name: (usual, results.any_effect) for name, usual in results.untried.items()}
 
-        doses, balance = study.template.doses, study.config.balance
-        elements = {*space.elements, *additions.present(self.data.rows)} - {balance}
-        example = self._probe.with_needs(quantity).take(slice(4))
-        added = [] if prior.exact else additions.unmodelled(prior, sorted(elements), example, doses)
-        structure = Structure(
-            quantity.name,
-            prior,
-            departure(prior, axes, is_learned),
-            effects,
-            self.data.labs,
-            elements | {balance},
-            added,
-            doses,
-            is_learned,
-        )
-        return structure, self._probe.active_needs(quantity, prior)
+        elements = {*space.elements, *present(self.data.rows)} - {study.config.balance}
+        additions = Additions(elements | {study.config.balance}, doses=study.template.doses)
+        if not prior.exact:
+            example = self._probe.with_needs(quantity).take(slice(4))
+            additions = additions.among(elements, prior, example)
+        aliases = tuple(quantity.needs)
+        moves = self._probe.secants(quantity, prior, aliases) if aliases else ()
+        active = tuple(alias for alias, each in zip(aliases, moves, strict=True) if each.any())
+        labs = self.data.labs
+        return Structure(quantity.name, prior, axes, effects, labs, additions, active, is_learned)
 
-    def _chosen_prior(self, quantity: Quantity) -> Prior | None:
+    def _chosen_prior(self, quantity: Quantity, axes: Axes) -> Prior | None:
         """The one that ``[priors]`` asks for, or the plugin's, with lengthscales if it has none."""
         prior, space = quantity.prior, self.study.space
         if (choice := self.study.config.priors.get(quantity.name)) and not choice.file:
@@ -230,7 +230,7 @@ class FittedModels:
         if not prior or prior.lengthscales:
             return prior
         read = [n for n in quantity.inputs if n in space.process and n not in quantity.learns]
-        widths = {n: Axes.of(space).width(n, space) or 1.0 for n in [*space.elements, *read]}
+        widths = {name: axes.widths[name] or 1.0 for name in [*space.elements, *read]}
         return replace(prior, lengthscales=widths)
 
     def _shape(self, quantity: Quantity, results: Standardized) -> Shape:
@@ -243,7 +243,7 @@ class FittedModels:
         return self.shapes.get(quantity.name, Shape())
 
     def _unanalysed(self, prior: Prior, rows: Rows) -> Array:
-        """The variance that comes of elements missing from a melt's analysis."""
+        """The variance of each row's mean that comes of elements missing from its analysis."""
         variance = np.zeros(rows.count)
         for name, (melts, deviation) in self.data.unanalysed.items():
             if (lacking := np.isin(rows[MELT], melts)).any():
@@ -251,23 +251,3 @@ class FittedModels:
                 richer = some.having({name: some[name] + deviation})
                 variance[lacking] += (prior.mean(richer) - prior.mean(some)) ** 2
         return variance
-
-
-class _Refit(FittedModels):
-    """The models without some rows, for calibration.
-
-    Shapes are fitted again. Other priors are kept, since they either do not come from the results
-    or are cross-fitted already.
-    """
-
-    def __init__(self, whole: FittedModels, lines: Sequence[int]) -> None:
-        super().__init__(whole.study, whole.contents, whole.data.without(lines))
-        self._whole = whole
-
-    def _structure(
-        self, quantity: Quantity, seen: Observations
-    ) -> tuple[Structure, tuple[str, ...]]:
-        fitted = self._whole[quantity.name]
-        if not fitted.correction.structure.is_learned:
-            return fitted.correction.structure, fitted.active_needs
-        return super()._structure(quantity, seen)

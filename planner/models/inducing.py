@@ -2,19 +2,18 @@
 
 Working with the weights of this basis keeps the cost linear in the number of results. The
 covariance that the basis does not span is carried along, so no certainty is invented.
+
+Arrays of shape (rows, weights) have single precision and are stored column by column, here and in
+the posteriors. There are far more rows than weights, so numpy's loops then run along the long side.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from planner._util.cached import cached_property
-from planner.models import wide
 from planner.spec.rows import Array, Formula, Rows
-
-Kernel = Callable[[Array], Array]
-"""The correlation between points, from their squared distance in lengthscales."""
 
 # Conditioning costs rows × inducing points². So up to 2,000 results may have 512 inducing points,
 # and more results have fewer, down to 160.
@@ -27,6 +26,7 @@ _FEW_ROWS = 500
 
 
 def rbf(squares: Array) -> Array:
+    """The correlation between points, from their squared distance in lengthscales."""
     return np.exp(-0.5 * np.minimum(squares, 120))
 
 
@@ -36,47 +36,47 @@ def matern(squares: Array) -> Array:
     return (1 + distance + distance**2 / 3) * np.exp(-distance)
 
 
+def row_dots(left: Array, right: Array) -> Array:
+    """The inner product of each row with the same row of the other array."""
+    return np.einsum("...j,...j->...", left, right)
+
+
 def squared_distances(left: Array, right: Array) -> Array:
     """Between points (..., n, d) and (..., m, d): shape (..., n, m)."""
-    squares = wide.product(left, -2 * right.mT)
-    squares += wide.dots(left, left)[..., None]
-    squares += wide.dots(right, right)[..., None, :]
+    squares = (-2 * right @ left.mT).mT
+    squares += row_dots(left, left)[..., None]
+    squares += row_dots(right, right)[..., None, :]
     return np.maximum(squares, 0, out=squares)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RandomFunction:
     """``size(x) · g(x)``, where ``g`` is a Gaussian process of unit variance."""
 
+    source: str
+    """The quantity that the function belongs to."""
     size: Formula
     points: Formula
     """The rows in lengthscales, shape (rows, coordinates)."""
-    kernel: Kernel = rbf
-    noise: float = 0.0
+    noise: float
     """A measurement's variance over the function's. What inducing points miss adds to it."""
+    kernel: Callable[[Array], Array] = rbf
     is_correction: bool = True
     """Whether it only corrects a formula, so that speed is worth a little of its accuracy."""
     effect_of: str | None = None
     """The input whose effect, away from its default, it is."""
 
 
-@dataclass(frozen=True, eq=False)
 class InducingBasis:
-    source: str
-    """The quantity that the function belongs to."""
-    function: RandomFunction
-    origin: Array
-    """Is taken off all points, so that single precision is enough for their distances."""
-    inducing: Array
-    whitening: Array
+    """Features that span a random function at the training rows, as far as their number allows."""
 
-    @classmethod
-    def through(cls, source: str, function: RandomFunction, training: Rows) -> "InducingBasis":
+    def __init__(self, function: RandomFunction, training: Rows) -> None:
         """Picks inducing points by pivoted Cholesky: always the one that is least well spanned."""
         # Sorted, so that the order in which results arrived does not matter.
         points = np.unique(function.points(training)[function.size(training) != 0], axis=0)
-        origin = points.sum(axis=0) / max(len(points), 1)
-        points = points - origin
+        # Around their mean, single precision is enough for the points' distances.
+        self.function, self._origin = function, points.sum(axis=0) / max(len(points), 1)
+        points = points - self._origin
         most = np.clip((_WORK / max(training.count, 1)) ** 0.5, _FEWEST_ALLOWED, _MOST_ALLOWED)
         factor = np.zeros((min(len(points), int(most)), len(points)), np.float32)
         residual, columns = np.ones(len(points), np.float32), points.T.copy()
@@ -92,39 +92,39 @@ class InducingBasis:
             factor[done] = (kernel - factor[:done, row] @ factor[:done]) / np.sqrt(residual[row])
             residual -= factor[done] ** 2
             chosen.append(row)
-        whitening = np.linalg.inv(np.triu(factor[: len(chosen), chosen]))
-        return cls(source, function, origin, points[chosen], whitening)
+        self.inducing = points[chosen]
+        self._whitening = np.linalg.inv(np.triu(factor[: len(chosen), chosen]))
 
     def at(self, rows: Rows) -> "ResidualCovariance":
-        points = self.function.points(rows) - self.origin
+        points = self.function.points(rows) - self._origin
         kernel = self.function.kernel(squared_distances(points, self.inducing))
-        return ResidualCovariance(self, points, wide.product(kernel, self.whitening))
+        return ResidualCovariance(self.function, points, (self._whitening.T @ kernel.T).T)
 
 
 @dataclass(frozen=True, eq=False)
 class ResidualCovariance:
-    """The kernel at some points, less the part that the basis spans."""
+    """A random function's kernel at some points, less the part that its basis spans."""
 
-    basis: InducingBasis
+    function: RandomFunction
     points: Array
     features: Array
     """Shape (points, inducing). Their inner products are the spanned part."""
 
     @cached_property
     def variance(self) -> Array:
-        return np.maximum(1 - wide.dots(self.features, self.features), 0)
+        return np.maximum(1 - row_dots(self.features, self.features), 0)
 
     def take(self, index: Array) -> "ResidualCovariance":
-        return ResidualCovariance(self.basis, self.points[index], self.features[index])
+        return ResidualCovariance(self.function, self.points[index], self.features[index])
 
     def row_by_row(self, other: "ResidualCovariance") -> Array:
-        """Between each point and the same point of the other."""
+        """The covariance between each point and the same point of the other."""
         if other is self:
             return self.variance
-        kernel = self.basis.function.kernel(np.square(self.points - other.points).sum(axis=1))
-        return kernel - wide.dots(self.features, other.features)
+        kernel = self.function.kernel(np.square(self.points - other.points).sum(axis=1))
+        return kernel - row_dots(self.features, other.features)
 
     def between(self, mine: Array, other: "ResidualCovariance", theirs: Array) -> Array:
-        """Between my points ``mine`` (..., n) and the other's ``theirs`` (..., m)."""
+        """The covariance between my points ``mine`` (..., n) and the other's ``theirs``."""
         squares = squared_distances(self.points[mine], other.points[theirs])
-        return self.basis.function.kernel(squares) - self.features[mine] @ other.features[theirs].mT
+        return self.function.kernel(squares) - self.features[mine] @ other.features[theirs].mT

@@ -1,14 +1,12 @@
 """A notebook's measurements as lines of a table: one for each specimen, or reading of a melt."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lab_data.records import Contents, Measurement, Value
-from planner.spec.rows import Array, Rows
-from planner.spec.space import Space
+from lab_data.records import Measurement, Value
+from planner.spec.rows import Array
 
 MELT = "melt"
 """The column that says which melt a row is cut from. Negative numbers are melts not yet cast."""
@@ -16,82 +14,51 @@ LAB = "lab"
 """The column that says whose result a row is. This lab is 0, as are rows without the column."""
 
 UNMEASURED = (-np.inf, np.inf, 0.0)
+"""The low end, high end and uncertainty of a result that nobody measured."""
+
+Piece = tuple[str, int, int]
+"""What was measured: a specimen's name (empty for the melt itself), its melt and its lab."""
 
 
-@dataclass(frozen=True)
-class Lines:
-    rows: Rows
-    results: Mapping[str, Array]
-    """For each quantity, the low end, high end and uncertainty of each line: shape (3, lines)."""
-    copied: Mapping[str, Array]
-    """For each quantity, the lines that have no reading of their own, but at most their melt's."""
-    places: Mapping[int, int]
-    """The line of each measurement, by its id."""
+def tabulated(
+    results: Iterable[tuple[Piece, Measurement]],
+) -> tuple[list[Piece], dict[str, Array], list[int]]:
+    """The piece of each line, each quantity's readings, and the line of each result.
 
+    Readings have the shape (4, lines): the low end, the high end, the uncertainty, and 1 if the
+    reading is the line's own. A line without one gets its melt's median reading, if there is any.
+    A piece that was measured twice has two lines, and the melts' own lines come first.
+    """
+    repeats: dict[tuple[str, Piece], int] = defaultdict(int)
+    keys, by_quantity = [], defaultdict(list)
+    for index, (piece, measurement) in enumerate(results):
+        repeats[measurement.quantity, piece] += 1
+        keys.append((piece, repeats[measurement.quantity, piece]))
+        by_quantity[measurement.quantity].append((index, measurement.value))
+    line_of = {key: line for line, key in enumerate(sorted(set(keys)))}
+    pieces, lines = [piece for piece, _ in line_of], [line_of[key] for key in keys]
 
-def lines_of(
-    contents: Contents,
-    space: Space,
-    numbers: Mapping[str, int],
-    labs: Mapping[str, int],
-    stand_ins: Mapping[str, float],
-) -> Lines:
-    """The melts' own readings first. Each line also has its melt's median reading of the others."""
-    by_quantity: dict[str, list[Measurement]] = defaultdict(list)
-    for m in contents.measurements:
-        if m.melt in numbers:
-            by_quantity[m.quantity].append(m)
-    keys = {name: _keys(measurements) for name, measurements in by_quantity.items()}
-    ordered = sorted({key for each in keys.values() for key in each})
-    line = {key: index for index, key in enumerate(ordered)}
-    owners: dict[tuple[str, str], int] = {}
-    owner = np.array([owners.setdefault(key[1:3], len(owners)) for key in ordered], dtype=int)
-
-    results: dict[str, Array] = {}
-    copied: dict[str, Array] = {}
-    places: dict[int, int] = {}
-    for name, measurements in by_quantity.items():
+    readings = {}
+    for name, found in by_quantity.items():
         of_melts = defaultdict(list)
-        for m in measurements:
-            if not m.specimen:
-                of_melts[owners[m.melt, m.lab]].append(m.value)
-        medians = np.tile(UNMEASURED, (len(owners), 1))
-        for index, values in of_melts.items():
-            medians[index] = ends(median(values))
-        table, own = medians[owner], [line[key] for key in keys[name]]
-        table[own] = [ends(m.value) for m in measurements]
-        results[name], copied[name] = table.T.copy(), np.bincount(own, minlength=len(table)) == 0
-        places.update(zip((m.id for m in measurements), own, strict=True))
-
-    process = {(s.melt, s.name): s.process for s in contents.specimens}
-    process |= {(name, ""): melt.process for name, melt in contents.melts.items()}
-    of_melt = [
-        {**stand_ins, **contents.melts[melt].composition, MELT: numbers[melt], LAB: labs[lab]}
-        for melt, lab in owners
-    ]
-    of_specimen = space.rows([process.get((melt, name), {}) for name, melt, *_ in ordered])
-    rows = Rows.from_records(of_melt).take(owner).having(of_specimen)
-    return Lines(rows, results, copied, places)
+        for index, value in found:
+            if not (piece := keys[index][0])[0]:
+                of_melts[piece[1:]].append(value)
+        medians = {owner: (*ends(median(values)), 0) for owner, values in of_melts.items()}
+        table = np.array([medians.get(piece[1:], (*UNMEASURED, 0)) for piece in pieces])
+        table[[lines[index] for index, _ in found]] = [(*ends(value), 1) for _, value in found]
+        readings[name] = table.T.copy()
+    return pieces, readings, lines
 
 
 def median(readings: Sequence[Value]) -> Value:
-    """One of the readings, and a value rather than a bound."""
+    """The middle one of the readings, and a value rather than a bound."""
     values = [value for value in readings if value.relation == "="] or readings
     return sorted(values, key=lambda value: value.number)[len(values) // 2]
 
 
-def _keys(measurements: Sequence[Measurement]) -> list[tuple[str, str, str, int]]:
-    """The specimen, melt and lab of each, and how many like it came before."""
-    keys, earlier = [], defaultdict[tuple[str, str, str], int](int)
-    for m in measurements:
-        piece = m.specimen or "", m.melt, m.lab
-        keys.append((*piece, earlier[piece]))
-        earlier[piece] += 1
-    return keys
-
-
 def ends(value: Value) -> tuple[float, float, float]:
-    """From where to where it lies, and its uncertainty."""
+    """The lowest and the highest that the truth can be, and the stated uncertainty."""
     low = -np.inf if value.relation == "<" else value.number
     high = np.inf if value.relation == ">" else value.number
     return low, high, value.uncertainty or 0.0

@@ -6,13 +6,12 @@ the quantity itself, or one that it needs. Quantities covary through the sources
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from planner._util.cached import cached_property
-from planner.models import wide
-from planner.models.inducing import ResidualCovariance
+from planner.models.inducing import ResidualCovariance, row_dots
 from planner.spec.rows import Array, Rows
 
 Key = TypeVar("Key")
@@ -44,7 +43,7 @@ class Posterior:
     @cached_property
     def variance(self) -> Array:
         """Of the alloy's true value, which is that of an average melt."""
-        squares = (wide.dots(root, root) for root in self.roots.values())
+        squares = (row_dots(root, root) for root in self.roots.values())
         return sum(squares, self.residual_variance)
 
     @cached_property
@@ -75,7 +74,7 @@ class Posterior:
         return replace(
             self,
             roots={source: root for source, root in self.roots.items() if source in sources},
-            residuals={p: size for p, size in self.residuals.items() if p.basis.source in sources},
+            residuals={p: s for p, s in self.residuals.items() if p.function.source in sources},
             effects={n: size for n, size in self.effects.items() if n.split(",")[0] in sources},
             overstated=None,
         )
@@ -118,7 +117,7 @@ class Posterior:
     def truncated(self, weights: int) -> "Posterior":
         """With at most so many weights of each source. The rest become a melt's random effect."""
         rest = {
-            f"{source}, minor weights": np.sqrt(wide.dots(minor, minor))
+            f"{source}, minor weights": np.sqrt(row_dots(minor, minor))
             for source, root in self.roots.items()
             if (minor := root[:, weights:]).shape[1]
         }
@@ -131,7 +130,7 @@ class Posterior:
             return self.variance + self.melt_variance
         total = self._residual_covariance(other)
         for mine, theirs in self._shared_roots(other):
-            total += wide.dots(mine, theirs)
+            total += row_dots(mine, theirs)
         for mine, theirs in _shared(self.effects, other.effects):
             total += mine * theirs
         return total
@@ -165,7 +164,7 @@ class Posterior:
             (mine, left, theirs, right)
             for mine, left in self.residuals.items()
             for theirs, right in other.residuals.items()
-            if mine.basis is theirs.basis
+            if mine.function is theirs.function
         ]
 
     def _residual_covariance(self, other: "Posterior") -> Array:

@@ -1,98 +1,61 @@
 """Posteriors of quantities that build on each other, with the needs' uncertainty propagated."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from lab_data.elements import ELEMENTS
-from planner.models.correction import MOST_PROPAGATED, LabCorrection
+from planner.models.correction import MOST_PROPAGATED
 from planner.models.inference import hazard
+from planner.models.lines import MELT
 from planner.models.posterior import Posterior
-from planner.models.training_data import Observations
-from planner.problem.study import Study
 from planner.spec.prior import Prior
-from planner.spec.quantity import Quantity
+from planner.spec.quantity import Need, Quantity
 from planner.spec.rows import Array, Rows
+
+if TYPE_CHECKING:
+    from planner.models.fitted import FittedModels
 
 # Standard deviations of a need over which its effect is linearized: most of a 90 % interval.
 _SECANT = 1.5
 _FEW_ROWS = 1000
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """One quantity's model."""
-
-    quantity: Quantity
-    correction: LabCorrection
-    observations: Observations
-    """In the quantity's own unit."""
-    active_needs: tuple[str, ...]
-    """The needs that move the prior's mean. The others serve only its scale or evidence."""
-    blind: bool
-    """No prior and no results: not even a centre can be given."""
-
-
-class FittedByName(Protocol):
-    study: Study
-
-    def __getitem__(self, name: str) -> Fitted: ...
-
-
-@dataclass(frozen=True)
-class _Need:
-    """A need at some rows, as the quantity that builds on it sees it."""
-
-    posterior: Posterior
-    value: Callable[[float], Array]
-    """Its value, in its own unit, at a given number of standard deviations from its centre."""
-    deviation: Array
-    """One standard deviation of the posterior."""
-
-
-@dataclass
-class Memo:
-    """What has been worked out for some rows. It holds no models, so they may keep it."""
-
-    rows: Rows
-    posteriors: dict[str, Posterior] = field(default_factory=dict)
-    needs: dict[str, tuple[Rows, dict[str, _Need]]] = field(default_factory=dict)
-    variants: dict[object, "Memo"] = field(default_factory=dict)
-    """Of the same rows at the inputs that needs have asked for."""
-
-
 class Posteriors:
-    """For one set of rows. Each quantity is worked out once, however many need it."""
+    """The posteriors at one set of rows. Each is worked out once, however many need it."""
 
-    def __init__(self, models: FittedByName, memo: Memo) -> None:
-        self.models, self.rows, self._memo = models, memo.rows, memo
-        self._judged: Self | None = None
+    def __init__(self, models: "FittedModels", rows: Rows) -> None:
+        self.models, self.rows = models, rows
+        self._posteriors: dict[str, Posterior] = {}
+        self._with_needs: dict[str, Rows] = {}
+        self._variants: dict[object, Self] = {}
+        self._locks = {name: threading.RLock() for name in models.study.quantities}
 
     def at(self, inputs: Mapping[str, Array | float]) -> Self:
-        """The same rows with some inputs set otherwise."""
+        """The same rows with some inputs set otherwise. What does not depend on them is reused."""
         if not inputs:
             return self
         study = self.models.study
         # A derived input follows the changed ones, unless it is itself among them.
-        memo = Memo(study.space.with_derived(self.rows.having(inputs)).having(inputs))
+        rows = study.space.with_derived(self.rows.having(inputs)).having(inputs)
+        other = type(self)(self.models, rows)
         if not inputs.keys() & ELEMENTS:
-            derived, known = study.space.derived, self._memo.posteriors.copy()
+            derived, known = study.space.derived, self._posteriors.copy()
             changed = set(inputs).union(*(derived[n].follows for n in inputs.keys() & derived))
-            memo.posteriors = {n: p for n, p in known.items() if not study.inputs(n) & changed}
-        return type(self)(self.models, memo)
+            other._posteriors = {n: p for n, p in known.items() if not study.inputs(n) & changed}
+        return other
 
     @property
     def as_judged(self) -> Self:
         """The same rows at the inputs at which objectives are read."""
-        if (inputs := self.models.study.judged_at) and not self._judged:
-            self._judged = self.at(inputs)
-        return self._judged or self
+        return self._variant(self.models.study.judged_at)
 
     def posterior(self, name: str) -> Posterior:
-        """On the quantity's scale. The parts of a whole add up to 100."""
+        """A quantity's posterior, on its scale. The parts of a whole add up to 100."""
         quantities = self.models.study.quantities
         quantity, posterior = quantities[name], self._alone(name)
         if not quantity.part_of:
@@ -104,122 +67,116 @@ class Posteriors:
 
     def with_needs(self, quantity: Quantity) -> Rows:
         """The rows with a column for each need's centre."""
-        return self._needs(quantity)[0]
+        if quantity.name not in self._with_needs:
+            rows = self.rows
+            for alias, need in quantity.needs.items():
+                rows = rows.having({alias: self._value(need, rows)})
+            self._with_needs[quantity.name] = rows
+        return self._with_needs[quantity.name]
 
     def exists(self, quantity: Quantity) -> Array:
-        """Where the centres of the needs meet the quantity's conditions on them."""
-        rows, needs = self._needs(quantity)
-        exists = np.ones(rows.count, dtype=bool)
-        for alias, need in quantity.needs.items():
+        """Where the centres of the needs exceed the inputs that the quantity requires them to."""
+        rows, exists = self.with_needs(quantity), np.ones(self.rows.count, dtype=bool)
+        for need in quantity.needs.values():
             if need.above:
-                declared = self.models.study.quantities[need.quantity]
-                exists &= value_of(declared, needs[alias].posterior) > rows[need.above]
+                exists &= self._value(replace(need, above=None), rows) > rows[need.above]
         return exists
 
-    def active_needs(self, quantity: Quantity, prior: Prior) -> tuple[str, ...]:
-        """The needs that move the prior's mean at any of these rows."""
-        secants = _secants(prior, *self._needs(quantity))
-        return tuple(alias for alias, moves in secants.items() if moves.any())
+    def secants(
+        self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...], index: Array | None = None
+    ) -> Array:
+        """How the prior's mean moves as each need falls by a standard deviation, and as it rises.
+
+        The shape is (needs, 2, rows), for the rows of ``index`` or else all. A tangent would claim
+        certainty where a formula is flat at the centre but not over the need's whole interval.
+        """
+        rows, needs, sides = self.with_needs(quantity), quantity.needs, (-_SECANT, _SECANT)
+        moved = ({a: self._value(needs[a], rows, z)} for a in aliases for z in sides)
+        calls = [rows, *map(rows.having, moved)]
+        calls = calls if index is None else [each.take(index) for each in calls]
+        count = calls[0].count
+        if count < _FEW_ROWS:  # A formula then costs only its call, so all go into one.
+            calls = [Rows((name, np.concatenate([each[name] for each in calls])) for name in rows)]
+        means = np.concatenate(list(map(prior.mean, calls))).reshape(1 + 2 * len(aliases), count)
+        return (means[1:] - means[0]).reshape(len(aliases), 2, count) / _SECANT
 
     def propagated(
-        self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...]
-    ) -> Posterior | None:
-        """The uncertainty that the needs ``aliases`` bring, about 0."""
-        return self._propagated(quantity, prior, aliases)[0] if aliases else None
+        self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...], index: Array | None = None
+    ) -> tuple[Posterior | None, Array]:
+        """The uncertainty that the needs ``aliases`` bring, about 0, and their ``secants``."""
+        if not aliases:
+            return None, np.zeros(0)
+        rows, terms = self.with_needs(quantity), []
+        secants = self.secants(quantity, prior, aliases, index)
+        for alias, (falling, rising) in zip(aliases, secants, strict=True):
+            need = self._posterior_of(quantity.needs[alias], rows)
+            need = need if index is None else need.take(index)
+            steeper = np.where(np.abs(rising) > np.abs(falling), rising, -falling)
+            terms.append(need.truncated(MOST_PROPAGATED).times(steeper / _deviation(need)))
+        return replace(reduce(Posterior.plus, terms), mean=np.zeros(len(rising))), secants
 
-    def _propagated(
-        self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...]
-    ) -> tuple[Posterior, Array]:
-        """That uncertainty, and the shares of it that hold below and above the mean: (2, rows)."""
-        rows, needs = self._needs(quantity)
-        secants = _secants(prior, rows, {alias: needs[alias] for alias in aliases})
-        terms = (
-            needs[alias].posterior.truncated(MOST_PROPAGATED).times(_steeper(ends, needs[alias]))
-            for alias, ends in secants.items()
-        )
-        moves = np.array(list(secants.values()))
+    def _alone(self, name: str) -> Posterior:
+        """A quantity's posterior, before the parts of a whole are made to add up."""
+        with self._locks[name]:
+            if name not in self._posteriors:
+                self._posteriors[name] = self._worked_out(name)
+        return self._posteriors[name]
+
+    def _worked_out(self, name: str) -> Posterior:
+        model = self.models[name]
+        quantity, prior = model.quantity, model.correction.prior
+        propagated, moves = self.propagated(quantity, prior, model.active_needs)
+        posterior = model.correction.posterior(self.with_needs(quantity), propagated)
+        if not propagated:
+            return posterior
+        # The share of the needs' variance that holds below the mean, and above it.
         reaches = np.square([moves.min(axis=1).clip(max=0), moves.max(axis=1).clip(min=0)])
         shares = reaches.sum(axis=1) / np.maximum(reaches.max(axis=0).sum(axis=0), 1e-300)
-        return replace(reduce(Posterior.plus, terms), mean=np.zeros(rows.count)), shares
+        of_needs = posterior.spread**2 - posterior.only([name]).spread ** 2
+        return replace(posterior, overstated=np.maximum(of_needs, 0) * (1 - shares))
 
-    def _needs(self, quantity: Quantity) -> tuple[Rows, dict[str, _Need]]:
-        if quantity.name in self._memo.needs:
-            return self._memo.needs[quantity.name]
-        rows, needs = self.rows, {}
-        for alias, need in quantity.needs.items():
-            inputs = {name: at(rows) if callable(at) else at for name, at in need.at.items()}
-            # Needs enter as they were when this quantity was fitted, so without any calibration.
-            posterior = Posteriors.posterior(self._variant(inputs), need.quantity)
-            least = rows[need.above] if need.above else None
-            needs[alias] = _need(self.models.study.quantities[need.quantity], posterior, least)
-            rows = rows.having({alias: needs[alias].value(0.0)})
-        return self._memo.needs.setdefault(quantity.name, (rows, needs))
+    def _value(self, need: Need, rows: Rows, z: float = 0.0) -> Array:
+        """A need's value in its own unit, ``z`` standard deviations from its centre.
+
+        A need that must lie ``above`` an input has the moments of its posterior truncated there.
+        """
+        model = self.models[need.quantity]
+        quantity, has_results = model.quantity, len(model.correction.melts)
+        if not (z or need.above or has_results or quantity.part_of):
+            # The centre is the formula's, so nothing has to be propagated for it.
+            own = self._read_at(need, rows).with_needs(quantity)
+            return value_of(quantity, Posterior(own, own[MELT], model.correction.prior.mean(own)))
+        posterior = self._posterior_of(need, rows)
+        if not (z or need.above):
+            return value_of(quantity, posterior)
+        deviation = _deviation(posterior)
+        if not need.above:
+            side = np.sqrt(np.maximum(deviation**2 - posterior.overstated_towards(z), 0))
+            return value_of(quantity, posterior, z * side)
+        least = quantity.scale.forward(rows[need.above], posterior.rows)
+        edge = np.maximum((least - posterior.mean) / deviation, -8)
+        centre = hazard(edge)
+        spread = np.sqrt(np.clip(1 - centre * (centre - edge), 0, 1))
+        return value_of(quantity, posterior, np.maximum(centre + z * spread, edge) * deviation)
+
+    def _posterior_of(self, need: Need, rows: Rows) -> Posterior:
+        # Needs enter as they were when the quantity was fitted, so without any calibration.
+        return Posteriors.posterior(self._read_at(need, rows), need.quantity)
+
+    def _read_at(self, need: Need, rows: Rows) -> Self:
+        return self._variant({n: at(rows) if callable(at) else at for n, at in need.at.items()})
 
     def _variant(self, inputs: Mapping[str, Array | float]) -> Self:
         """Like ``at``, but kept, since several quantities often need one at the same inputs."""
-        if not inputs:
-            return self
         key = tuple((name, np.asarray(values).tobytes()) for name, values in inputs.items())
-        if key not in self._memo.variants:
-            self._memo.variants[key] = self.at(inputs)._memo
-        return type(self)(self.models, self._memo.variants[key])
-
-    def _alone(self, name: str) -> Posterior:
-        known = self._memo.posteriors
-        if name not in known:
-            model = self.models[name]
-            quantity, correction = model.quantity, model.correction
-            rows = self.with_needs(quantity)
-            if not model.active_needs:
-                return known.setdefault(name, correction.posterior(rows))
-            propagated, shares = self._propagated(quantity, correction.prior, model.active_needs)
-            posterior = correction.posterior(rows, propagated)
-            of_needs = posterior.spread**2 - posterior.only([name]).spread ** 2
-            known[name] = replace(posterior, overstated=np.maximum(of_needs, 0) * (1 - shares))
-        return known[name]
+        if inputs and key not in self._variants:
+            self._variants.setdefault(key, self.at(inputs))
+        return self._variants.get(key, self)
 
 
-def _need(quantity: Quantity, posterior: Posterior, least: Array | None) -> _Need:
-    """A need's values. With ``least``, they have the moments of the posterior truncated there."""
-    deviation = np.maximum(np.sqrt(posterior.row_covariance(posterior)), 1e-9)
-    if least is None:
-
-        def moved(z: float) -> Array:
-            side = np.sqrt(np.maximum(deviation**2 - posterior.overstated_towards(z), 0))
-            return value_of(quantity, posterior, z * side)
-
-        return _Need(posterior, moved, deviation)
-    edge = (quantity.scale.forward(least, posterior.rows) - posterior.mean) / deviation
-    edge = np.maximum(edge, -8)
-    centre = hazard(edge)
-    spread = np.sqrt(np.clip(1 - centre * (centre - edge), 0, 1))
-
-    def value(z: float) -> Array:
-        return value_of(quantity, posterior, np.maximum(centre + z * spread, edge) * deviation)
-
-    return _Need(posterior, value, deviation)
-
-
-def _secants(prior: Prior, rows: Rows, needs: Mapping[str, _Need]) -> dict[str, Array]:
-    """How the mean moves as each need falls by a standard deviation, and as it rises: (2, rows).
-
-    A tangent would claim certainty where a formula is flat at the centre but not over the need's
-    whole interval.
-    """
-    if not needs:
-        return {}
-    calls = [rows]
-    calls += [rows.having({a: n.value(z)}) for a, n in needs.items() for z in (-_SECANT, _SECANT)]
-    if rows.count < _FEW_ROWS:  # A formula then costs only its call, so all go into one.
-        calls = [Rows((name, np.concatenate([each[name] for each in calls])) for name in rows)]
-    means = np.concatenate(list(map(prior.mean, calls))).reshape(1 + 2 * len(needs), rows.count)
-    moves = (means[1:] - means[0]).reshape(len(needs), 2, rows.count) / _SECANT
-    return dict(zip(needs, moves, strict=True))
-
-
-def _steeper(moves: Array, need: _Need) -> Array:
-    """The slope of the steeper of a need's two secants."""
-    return np.where(np.abs(moves[1]) > np.abs(moves[0]), moves[1], -moves[0]) / need.deviation
+def _deviation(posterior: Posterior) -> Array:
+    """The standard deviation of a melt's true value."""
+    return np.maximum(np.sqrt(posterior.variance + posterior.melt_variance), 1e-9)
 
 
 def value_of(quantity: Quantity, posterior: Posterior, shift: Array | float = 0.0) -> Array:

@@ -83,7 +83,7 @@ class Standardized:
         self.targets = (values - self.centre) / self.size
 
     def _add(self, name: str, space: Space) -> None:
-        rows, width = self.seen.rows, self.axes.width(name, space)
+        rows, width = self.seen.rows, self.axes.widths.get(name, 0.0)
         values = rows[name] if rows.count else space.sample(64)[name]
         variable = space.variable(name)
         if variable and variable.default is None and np.any(rows.get(f"{name}_assumed", 0)):

@@ -4,6 +4,7 @@ Rows are held out in groups, so that no model is scored on a twin of a row that 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -77,14 +78,12 @@ class Split:
         fold_of_group[dealt] = stratified_folds(dealt, dealt if strata is None else strata, count)
         return cls(groups, fold_of_group[groups])
 
-    @property
-    def count(self) -> int:
-        return int(self.folds.max(initial=-1)) + 1
+    @cached_property
+    def left_outs(self) -> list[tuple[int, ...]]:
+        """The rows of each fold."""
+        folds = range(self.folds.max(initial=-1) + 1)
+        return [tuple(np.flatnonzero(self.folds == fold).tolist()) for fold in folds]
 
     def groups_among(self, lines: Array) -> int:
         """How many groups these rows belong to."""
         return len(np.unique(self.groups[lines]))
-
-    def held_out(self, *folds: int) -> tuple[int, ...]:
-        """The rows of these folds."""
-        return tuple(np.flatnonzero(np.isin(self.folds, folds)).tolist())

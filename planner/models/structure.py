@@ -1,11 +1,12 @@
 """What a quantity's model consists of: its prior, and the ways in which results may depart."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
+from planner.models.additions import Additions
 from planner.models.inducing import RandomFunction, matern, rbf
 from planner.spec.prior import Prior
 from planner.spec.rows import Array, Rows
@@ -25,12 +26,18 @@ class Axes:
     logarithmic: Collection[str] = ()
     choices: Mapping[str, int] = field(default_factory=dict)
     """For each choice, how many names it has."""
+    widths: Mapping[str, float] = field(default_factory=dict)
+    """The range over which each input is planned, or else usually set. 0 if it is fixed."""
 
     @classmethod
     def of(cls, space: Space) -> "Axes":
-        names = [*space.variables, *space.unplanned]
-        counts = {name: len(space.choices(name)) for name in names if space.choices(name)}
-        return cls(list(filter(space.is_log, names)), counts)
+        variables = {**space.derived, **space.unplanned, **space.variables}
+        ends = {name: variable.usual or variable.plausible for name, variable in variables.items()}
+        ends |= {name: (span.low, span.high) for name, span in space.ranges.items()}
+        choices = {name: len(v.choices) for name, v in variables.items() if v.choices}
+        logarithmic = [name for name, variable in variables.items() if variable.log]
+        widths = {n: float(np.ptp(np.log10(e) if n in logarithmic else e)) for n, e in ends.items()}
+        return cls(logarithmic, choices, widths | dict.fromkeys(choices, 1.0))
 
     def columns(self, name: str, values: Array) -> Array:
         """Shape (coordinates, rows). Any two names of a choice lie 1 apart."""
@@ -43,90 +50,67 @@ class Axes:
         scaled = [self.columns(name, rows[name]) / size for name, size in lengthscales.items()]
         return np.concatenate(scaled or [np.zeros((1, rows.count))], dtype=np.float32).T
 
-    def distance(self, name: str, start: float, values: Array) -> Array:
-        """Along one input. It has a sign, unless the input is a choice."""
-        steps = self.columns(name, values) - self.columns(name, np.array([start]))
-        return np.linalg.norm(steps, axis=0) if name in self.choices else steps[0]
-
-    def width(self, name: str, space: Space) -> float:
-        """Of the range over which an input is planned, or else usually set. 0 if it is fixed."""
-        if name in self.choices:
-            return 1.0
-        if span := space.ranges.get(name):
-            ends = span.low, span.high
-        elif variable := space.variable(name):
-            ends = variable.usual or variable.plausible
-        else:
-            return 0.0
-        return float(self.distance(name, ends[0], np.array(ends[1:]))[0])
-
 
 @dataclass(frozen=True)
 class Structure:
+    """One quantity's model before it has seen any result."""
+
     name: str
     prior: Prior
     """With a lengthscale for each input of its smooth departure."""
-    departure: RandomFunction
-    """The smooth departure from the prior's formula.
+    axes: Axes = field(default_factory=Axes)
+    effects: Mapping[str, tuple[float | None, float]] = field(default_factory=dict)
+    """The default, and the size of the effect, of each input that no formula knows.
 
-    For a prior that ``is_learned`` from the results alone, it is all of the local structure.
+    Without a default, the effect is zero only for results that do not state the input.
     """
-    effects: Sequence[RandomFunction] = ()
-    """Of the inputs whose effect only results away from their default can show."""
     labs: int = 1
-    elements: Collection[str] = ()
-    """All that the space or the results have, and the balance."""
-    added_slopes: Sequence[str] = ()
-    """Those of them of which the prior says nothing."""
-    doses: Mapping[str, float] = field(default_factory=dict)
-    """The template's."""
+    additions: Additions = field(default_factory=Additions)
+    active_needs: tuple[str, ...] = ()
+    """The needs that move the prior's mean. The others serve only its scale or evidence."""
     is_learned: bool = False
     """Whether the quantity has no prior but the one that its results have shaped."""
 
-
-def departure(prior: Prior, axes: Axes, is_learned: bool = False) -> RandomFunction:
-    """The smooth function by which results may depart from the prior's formula.
-
-    For a prior that ``is_learned`` from the results alone, it is all of the local structure.
-    """
-
-    def stretch(rows: Rows) -> Array:
-        return prior.stretch(rows) if prior.stretch else np.ones(rows.count)
-
-    def points(rows: Rows) -> Array:
+    def points(self, rows: Rows) -> Array:
+        """The rows in lengthscales of the smooth departure, shape (rows, coordinates)."""
         # One more coordinate says how far the row lies outside the literature. Without it, a small
         # surprise within would be multiplied by the stretch into a large correction outside.
-        outside = np.log(np.maximum(stretch(rows), 1), dtype=np.float32)
-        return np.vstack([axes.points(rows, prior.lengthscales).T, outside]).T
+        outside = np.log(np.maximum(self._stretch(rows), 1), dtype=np.float32)
+        return np.vstack([self.axes.points(rows, self.prior.lengthscales).T, outside]).T
 
-    noise = (prior.noise / (prior.residual or 1.0)) ** 2
-    kernel = matern if is_learned else rbf
-    return RandomFunction(
-        lambda rows: prior.residual * stretch(rows), points, kernel, noise, not is_learned
-    )
+    def functions(self) -> list[RandomFunction]:
+        """The smooth departure from the prior's formula, if it has one, and then the effects."""
+        prior, effects = self.prior, list(map(self._effect, self.effects))
+        if not prior.residual:
+            return effects
+        departure = RandomFunction(
+            self.name,
+            lambda rows: prior.residual * self._stretch(rows),
+            self.points,
+            (prior.noise / prior.residual) ** 2,
+            matern if self.is_learned else rbf,
+            is_correction=not self.is_learned,
+        )
+        return [departure, *effects]
 
+    def _stretch(self, rows: Rows) -> Array:
+        return self.prior.stretch(rows) if self.prior.stretch else np.ones(rows.count)
 
-def effect(
-    name: str,
-    default: float | None,
-    size: float,
-    prior: Prior,
-    axes: Axes,
-    widths: Mapping[str, float],
-) -> RandomFunction:
-    """What an input does away from its default: about ``size``, and nearly the same in all alloys.
+    def _effect(self, name: str) -> RandomFunction:
+        """What an input does away from its default. It is nearly the same in all alloys."""
+        (default, size), axes = self.effects[name], self.axes
+        lengthscales = {n: _SLOWER * each for n, each in self.prior.lengthscales.items()}
+        lengthscales |= {other: 2 * (axes.widths.get(other) or 1.0) for other in self.effects}
+        width = axes.widths.get(name) or 1.0
+        lengthscales[name] = _EFFECT_LENGTHSCALE * width
 
-    Without a default, the effect is zero only for results that do not state the input. ``widths``
-    are those of all the inputs that have such an effect, which may act together.
-    """
-    lengthscales = {n: _SLOWER * each for n, each in prior.lengthscales.items()}
-    lengthscales |= {other: 2 * width for other, width in widths.items()}
-    lengthscales[name] = _EFFECT_LENGTHSCALE * widths[name]
+        def sizes(rows: Rows) -> Array:
+            if default is None:
+                return size * (rows.get(f"{name}_assumed", np.zeros(rows.count)) != 1)
+            steps = axes.columns(name, rows[name]) - axes.columns(name, np.array([default]))
+            distance = np.linalg.norm(steps, axis=0) if name in axes.choices else steps[0]
+            return size * np.tanh(distance / (_ONSET * width))
 
-    def sizes(rows: Rows) -> Array:
-        if default is None:
-            return size * (rows.get(f"{name}_assumed", np.zeros(rows.count)) != 1)
-        return size * np.tanh(axes.distance(name, default, rows[name]) / (_ONSET * widths[name]))
-
-    points = partial(axes.points, lengthscales=lengthscales)
-    return RandomFunction(sizes, points, noise=(prior.noise / (size or 1.0)) ** 2, effect_of=name)
+        points = partial(axes.points, lengthscales=lengthscales)
+        noise = (self.prior.noise / (size or 1.0)) ** 2
+        return RandomFunction(self.name, sizes, points, noise, effect_of=name)

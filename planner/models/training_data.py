@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from lab_data.records import Contents
-from planner.models import additions
-from planner.models.lines import LAB, MELT, UNMEASURED, lines_of
+from planner.models.additions import unanalysed
+from planner.models.lines import LAB, MELT, UNMEASURED, tabulated
 from planner.problem.study import Study
 from planner.spec.quantity import Evidence, Quantity, Results
 from planner.spec.rows import Array, Rows
-
-Settings = Mapping[str, float]
 
 _REFERENCE_LAB = 1
 _MOST_BOUNDS = 4  # On each side of one value. They confirm each other, and more would add little.
@@ -54,125 +53,99 @@ class TrainingData:
     """One row per specimen with results, and one for each reading of a melt's own quantities."""
 
     rows: Rows
-    unset: Mapping[str, Array]
-    """For each variable without a default, the rows that state none. They have a stand-in."""
-    assumed: Mapping[str, Array]
-    """The same for variables with a default. Formulas see this as the column ``NAME_assumed``."""
-    low: Mapping[str, Array]
-    high: Mapping[str, Array]
-    uncertainty: Mapping[str, Array]
-    copied: Mapping[str, Array]
-    """For each quantity, the rows that only repeat their melt's reading, if it has one."""
-    reference_melts: int
-    labs: int
-    unanalysed: Mapping[str, tuple[Array, float]]
-    """For elements that some analyses lack: those melts, and how uncertain their stand-in is."""
-    stand_ins: Mapping[str, float]
+    """The inputs. The column ``NAME_assumed`` is 1 where a row states no value of a variable."""
+    unset: Rows
+    """For each variable without a default, the rows that have only a stand-in for it."""
+    readings: Mapping[str, Array]
+    """For each quantity that has any, as ``tabulated`` gives them."""
     places: Mapping[int, int]
     """The row of each of the notebook's measurements, by its id."""
+    labs: int
+    stand_ins: Mapping[str, float]
+    """The content that is assumed for each element that an analysis lacks."""
+    unanalysed: Mapping[str, tuple[list[int], float]]
+    """For each such element, the melts that lack it and the stand-in's standard deviation."""
 
     @classmethod
-    def of(cls, own: Contents, reference: Contents, study: Study) -> "TrainingData":
-        space = study.space
-        # A published melt that the lab has also ingested would count twice.
-        measured = dict.fromkeys(m.melt for m in own.measurements)
-        analyses = [own.melts[name].composition for name in measured]
-        cast = set(map(recipe, analyses))
-        published = {
-            name: index
-            for index, (name, melt) in enumerate(reference.melts.items())
-            if recipe(melt.composition) not in cast
-        }
+    def of(cls, own: Contents, study: Study) -> "TrainingData":
+        """The results of a notebook, together with the study's reference melts."""
+        space, reference = study.space, study.reference
+        numbers = number_melts(own, reference)
+        analyses = {m.melt: own.melts[m.melt].composition for m in own.measurements}
+        guesses = unanalysed(study, list(analyses.values()))
+        stand_ins = {name: centre for name, (centre, _) in guesses.items()}
         others = sorted({m.lab for m in own.measurements} - {""})
         labs = {"": 0} | {name: index for index, name in enumerate(others, _REFERENCE_LAB + 1)}
-        numbers, guesses = number_melts(own, reference), additions.unanalysed(study, analyses)
-        stand_ins = {name: centre for name, (centre, _) in guesses.items()}
-        parts = (
-            lines_of(own, space, numbers, labs, stand_ins),
-            lines_of(reference, space, published, defaultdict(lambda: _REFERENCE_LAB), {}),
-        )
+        results = [((m.specimen or "", numbers[m.melt], labs[m.lab]), m) for m in own.measurements]
+        # A published melt that the lab has also ingested would count twice.
+        cast = set(map(recipe, analyses.values()))
+        published = {name: number for number, name in enumerate(reference.melts)}
+        results += [
+            ((m.specimen or "", published[m.melt], _REFERENCE_LAB), m)
+            for m in reference.measurements
+            if recipe(reference.melts[m.melt].composition) not in cast
+        ]
+        pieces, readings, lines = tabulated(results)
 
-        rows = Rows.joined([part.rows for part in parts]) or Rows.of(melt=[], lab=[])
-        assumed = {n: rows.gaps(n) for n, v in space.variables.items() if v.default is not None}
-        unset = {name: rows.gaps(name) for name in space.middle if name not in assumed}
-        rows = rows.having({f"{n}_assumed": 1.0 * gaps for n, gaps in (assumed | unset).items()})
+        contents = [melt.composition for melt in reference.melts.values()]
+        contents += [{**stand_ins, **melt.composition} for melt in own.melts.values()]
+        process = _treatments(reference, published) | _treatments(own, numbers)
+        melt, lab = np.array([piece[1:] for piece in pieces], int).reshape(-1, 2).T
+        rows = Rows.of(melt=melt, lab=lab).having(Rows.from_records(contents).take(melt))
+        rows = rows.having(space.rows([process.get(piece[:2], {}) for piece in pieces]))
+        optional = [name for name, v in space.variables.items() if v.default is not None]
+        unset = Rows((name, rows.gaps(name)) for name in space.middle if name not in optional)
+        rows = rows.having({f"{n}_assumed": 1.0 * rows.gaps(n) for n in [*optional, *unset]})
         for name, variable in space.derived.items():  # A stated rate needs no bar.
-            unset |= {
-                each: unset[each] & rows.gaps(name) for each in variable.follows if each in unset
-            }
-        low, high, uncertainty = unmeasured(rows.count)
-        copied = defaultdict[str, Array](np.ones(rows.count, dtype=bool).copy)
-        for part, start in zip(parts, (0, parts[0].rows.count), strict=True):
-            span = slice(start, start + part.rows.count)
-            for name, results in part.results.items():
-                low[name][span], high[name][span], uncertainty[name][span] = results
-                copied[name][span] = part.copied[name]
+            for followed in unset.keys() & set(variable.follows):
+                unset[followed] &= rows.gaps(name)
+        rows = space.with_defaults(rows).filled(space.middle)
+
         lacking = {
-            name: [numbers[m] for m in measured if name not in own.melts[m].composition]
+            name: ([numbers[melt] for melt in analyses if name not in analyses[melt]], deviation)
             for name, (_, deviation) in guesses.items()
             if deviation
         }
-        return cls(
-            space.with_defaults(rows).filled(space.middle),
-            unset,
-            assumed,
-            low,
-            high,
-            uncertainty,
-            copied,
-            len(reference.melts),
-            len(labs) + 1,
-            {name: (np.array(melts), guesses[name][1]) for name, melts in lacking.items() if melts},
-            stand_ins,
-            parts[0].places,
-        )
+        places = {m.id: line for m, line in zip(own.measurements, lines, strict=False)}
+        return cls(rows, unset, readings, places, len(labs) + 1, stand_ins, lacking)
 
     def without(self, lines: Sequence[int]) -> "TrainingData":
-        """Without the rows of these numbers."""
+        """The same data without the rows of these numbers."""
         kept = ~np.isin(np.arange(self.rows.count), lines)
+        readings = {name: table[:, kept] for name, table in self.readings.items()}
+        rows, unset = self.rows.take(kept), self.unset.take(kept)
+        return replace(self, rows=rows, unset=unset, readings=readings, places={})
 
-        def cut(columns: Mapping[str, Array], fill: float) -> dict[str, Array]:
-            others = np.full(kept.sum(), fill).copy
-            return defaultdict(others, {name: cells[kept] for name, cells in [*columns.items()]})
+    def written(self, name: str) -> Array:
+        """A quantity's ``readings``, also if it has none."""
+        none = np.broadcast_to(np.c_[[*UNMEASURED, 0]], (4, self.rows.count))
+        return self.readings.get(name, none)
 
-        return replace(
-            self,
-            rows=self.rows.take(kept),
-            unset=cut(self.unset, False),
-            assumed=cut(self.assumed, False),
-            low=cut(self.low, -np.inf),
-            high=cut(self.high, np.inf),
-            uncertainty=cut(self.uncertainty, 0.0),
-            copied=cut(self.copied, True),
-            places={},
-        )
+    def states(self, variables: Iterable[str]) -> Array:
+        """Whether each row has a true value, and not a stand-in, of all these variables."""
+        gaps = (self.unset[name] for name in self.unset.keys() & variables)
+        return ~np.any([np.zeros(self.rows.count), *gaps], axis=0)
 
-    def proof(
-        self,
-        quantity: Quantity,
-        rows: Rows,
-        inputs: Iterable[str],
-        settings: Settings,
-    ) -> tuple[Array, Array]:
-        """What each row's own column proves of the quantity, given ``rows`` with its needs."""
-        low, high, _ = self._proof(quantity, rows, inputs, settings, quantity.evidence)
-        return low, high
+    def proof(self, study: Study, quantity: Quantity, rows: Rows) -> tuple[Array, Array]:
+        """The low and high end that each row's own column proves. ``rows`` have the needs."""
+        low, high, _ = self._proof(study, quantity, rows, quantity.evidence)
+        stated = self.states(study.inputs(quantity.name))
+        return np.where(stated, low, -np.inf), np.where(stated, high, np.inf)
 
     def observations(self, study: Study, quantity: Quantity, rows: Rows) -> Observations:
         """Every value, and the tightest bounds that no value of the same specimen or melt meets."""
-        rules, inputs = _rules_for(study, quantity), _required(study, quantity)
-        proofs = [self._proof(quantity, rows, inputs, study.all_settings, rule) for rule in rules]
-        low, high, uncertainty = (np.concatenate(arrays) for arrays in zip(*proofs, strict=True))
+        taught = (other.teaches.get(quantity.name) for other in study.quantities.values())
+        rules = [quantity.evidence, *filter(None, taught)]
+        low, high, uncertainty = np.hstack([self._proof(study, quantity, rows, r) for r in rules])
         line = np.tile(np.arange(rows.count), len(rules))
         owners = self.rows[MELT] * self.labs + self.rows[LAB]
         owner = np.unique(owners, return_inverse=True)[1][line] if quantity.per == "melt" else line
 
         # A reading counts once, also where a melt's is repeated down its rows. So does a value that
         # a rule derives. But each specimen that proves a bound is a witness of its own.
-        name, is_exact = quantity.name, low == high
-        as_written = (low == self.low[name][line]) & (high == self.high[name][line])
-        is_own_rule = np.arange(len(line)) < rows.count
-        counts = np.where(as_written, is_own_rule & ~self.copied[name][line], ~is_exact)
+        least, most, _, is_own = self.written(quantity.name)[:, line]
+        is_exact, as_written = low == high, (low == least) & (high == most)
+        counts = np.where(as_written, (np.arange(len(line)) < rows.count) & (is_own > 0), ~is_exact)
         telling = np.flatnonzero(np.isfinite(low) | np.isfinite(high))
         telling = telling[np.argsort(~counts[telling], kind="stable")]
         keys = np.c_[owner, low, high][telling]
@@ -193,27 +166,28 @@ class TrainingData:
         seen = Observations(rows.take(line[chosen]), *readings, line[chosen], witnesses[chosen])
         return seen.take(np.argsort(self.rows[MELT][line[chosen]], kind="stable"))
 
-    def _proof(
-        self,
-        quantity: Quantity,
-        rows: Rows,
-        inputs: Iterable[str],
-        settings: Settings,
-        rule: Evidence | None,
-    ) -> tuple[Array, Array, Array]:
+    def _proof(self, study: Study, quantity: Quantity, rows: Rows, rule: Evidence | None) -> Array:
+        """The low end, high end and uncertainty that a rule gives for each row: shape (3, rows)."""
+        lows, highs, stored = unmeasured(rows.count)
+        for name, table in self.readings.items():
+            lows[name], highs[name], stored[name], _ = table
+        optional = (name for name, v in study.space.variables.items() if v.default is not None)
+        assumed = {name: self.rows[f"{name}_assumed"] > 0 for name in optional}
         honest = {name: np.where(gaps, np.nan, rows[name]) for name, gaps in self.unset.items()}
-        found = (self.low, self.high, self.uncertainty, self.assumed, settings)
-        results = Results(rows.having(honest), *found)
-        written = self.low[quantity.name], self.high[quantity.name]
-        low, high, *stated = rule(results) if rule else written
-        if not stated:
-            is_own = (low == written[0]) | (high == written[1])
-            stated = [is_own * (rule is quantity.evidence) * self.uncertainty[quantity.name]]
-        usable = ~(np.isnan(low) | np.isnan(high))
-        for name in self.unset.keys() & inputs:
-            usable &= ~self.unset[name]
-        uncertainty = np.nan_to_num(np.broadcast_to(stated[0], usable.shape))
-        return np.where(usable, low, -np.inf), np.where(usable, high, np.inf), uncertainty
+        results = Results(rows.having(honest), lows, highs, stored, assumed, study.all_settings)
+        least, most, uncertainty, _ = self.written(quantity.name)
+        low, high, *stated = rule(results) if rule else (least, most)
+        if not stated:  # A reading keeps its uncertainty where its own rule passes it on.
+            stated = [((low == least) | (high == most)) * (rule is quantity.evidence) * uncertainty]
+        usable = ~(np.isnan(low) | np.isnan(high)) & self.states(_required(study, quantity))
+        found = np.broadcast_arrays(low, high, np.nan_to_num(stated[0]), usable)[:3]
+        return np.where(usable, found, np.c_[list(UNMEASURED)])
+
+
+def _treatments(contents: Contents, numbers: Mapping[str, int]) -> dict[Any, Any]:
+    """The variables that each specimen and each melt states, by its name and its melt's number."""
+    of_melts = {("", numbers[name]): melt.process for name, melt in contents.melts.items()}
+    return of_melts | {(s.name, numbers[s.melt]): s.process for s in contents.specimens}
 
 
 def _tightest(bounds: Array, owner: Array, exact: Array) -> Array:
@@ -236,19 +210,13 @@ def _required(study: Study, quantity: Quantity) -> set[str]:
 
 
 def number_melts(own: Contents, reference: Contents) -> dict[str, int]:
-    """The lab's melts are numbered in the notebook's order, after the reference melts."""
+    """The number of each of the lab's melts: in the notebook's order, after the reference melts."""
     return {name: number for number, name in enumerate(own.melts, len(reference.melts))}
 
 
 def unmeasured(count: int) -> list[dict[str, Array]]:
     """The ``low``, ``high`` and ``uncertainty`` of rows with no results, for any quantity."""
     return [defaultdict(np.full(count, fill).copy) for fill in UNMEASURED]
-
-
-def _rules_for(study: Study, quantity: Quantity) -> list[Evidence | None]:
-    """The quantity's own evidence, then what the others teach of it."""
-    taught = (other.teaches.get(quantity.name) for other in study.quantities.values())
-    return [quantity.evidence, *filter(None, taught)]
 
 
 def recipe(composition: Mapping[str, float]) -> frozenset[tuple[str, float]]:

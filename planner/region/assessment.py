@@ -2,22 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from planner._util.cached import cached_property
 from planner.calibration.calibrated import Models, Predictions
 from planner.calibration.conformal import normal_width
+from planner.models.fitted import Fitted
+from planner.models.lines import MELT
 from planner.models.posterior import Posterior
-from planner.models.propagation import Fitted
 from planner.problem.conditions import Condition
+from planner.problem.study import Study
 from planner.region.orthant import log_orthant
 from planner.spec.rows import Array, Rows
 
 VERDICTS = ("rejected", "possible", "likely", "accepted")
 """A grade is an index into this: the number of tolerances at which a row passes."""
 TOLERANCES = {"low": 3, "mid": 2, "high": 1}
+_CONFIRMED = 2  # So many bounds settle that a melt misses a condition, if none of its own meets it.
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,16 @@ class Margin:
         scaled = np.nan_to_num(scaled, nan=-1e30, neginf=-1e30, posinf=1e30)
         centre = condition.sign * (posterior.mean - scaled) * (not models[name].blind)
         centre = np.where(predictions.withheld(name), np.minimum(centre, 0), centre)
-        edge = normal_width(models.study.coverage) if models.width(name).deviations else np.inf
-        inflation, known = models.inflation(name), predictions.has_width(name)
+        normal, inflation = normal_width(models.study.coverage), models.inflation(name)
+        if models[name].observations.censoring.any():
+            # A normal posterior leaks across a bound, however many specimens have proven it.
+            met, missed = votes(models, predictions.rows, condition, bounds_only=True)
+            rejected = np.minimum(centre, -1.01 * normal * inflation * posterior.spread)
+            centre = np.where((missed >= _CONFIRMED) & (met == 0), rejected, centre)
+        edge, known = (
+            normal if models.width(name).deviations else np.inf,
+            predictions.has_width(name),
+        )
         return cls(condition, models[name], posterior, threshold, centre, inflation, edge, known)
 
     @cached_property
@@ -67,11 +79,40 @@ class Margin:
         """With the margin on another quantity, row by row."""
         sign = self.condition.sign * other.condition.sign
         covariance = self.posterior.row_covariance(other.posterior)
-        return (sign * covariance / (self._spread * other._spread)).clip(-1, 1)
+        spreads = np.maximum(self.posterior.spread * other.posterior.spread, 1e-24)
+        return (sign * covariance / spreads).clip(-1, 1)
 
-    @cached_property
-    def _spread(self) -> Array:
-        return np.maximum(self.posterior.spread, 1e-12)
+
+def votes(
+    models: Models, rows: Rows, condition: Condition, bounds_only: bool = False
+) -> tuple[Array, Array]:
+    """How many results of each row's own melt and treatment meet the condition, and how many miss.
+
+    With ``bounds_only``, a value that misses is not counted.
+    """
+    seen, study = models[condition.quantity].observations, models.study
+    if not (seen.rows.count and rows[MELT].max(initial=-1) >= 0):
+        return np.zeros(rows.count), np.zeros(rows.count)
+    own = np.flatnonzero(np.isin(seen.rows[MELT], rows[MELT]))
+    inputs = [MELT, *study.inputs(condition.quantity), *condition.at]
+    asked = rows.having(condition.at).matrix(inputs)
+    places = np.unique(np.r_[asked, seen.rows.matrix(inputs)[own]], axis=0, return_inverse=True)[1]
+    # Each row is paired with each result of the same place.
+    at_place = csr_array(
+        (np.ones(len(own)), (places[rows.count :], own)), (len(places), seen.rows.count)
+    )
+    row, result = at_place[places[: rows.count]].nonzero()
+    values, side = seen.values[result], seen.censoring[result]
+    low, high = np.where(side < 0, -np.inf, values), np.where(side > 0, np.inf, values)
+    outcome = condition.outcome(low, high, limits(study, rows, condition)[row])
+    counted = outcome > 0, (outcome < 0) & ((side != 0) | (not bounds_only))
+    met, missed = (np.bincount(row[each], minlength=rows.count) for each in counted)
+    return met, missed
+
+
+def limits(study: Study, rows: Rows, condition: Condition) -> Array:
+    """The threshold of each row. Where it lacks the input that is its limit, the setting counts."""
+    return condition.threshold(rows.filled(study.all_settings)).clip(-1e30, 1e30)
 
 
 class Assessment:

@@ -38,24 +38,30 @@ def shares(models: Models, points: int) -> dict[str, Any]:
     weights = sum(models[condition.quantity].correction.weights for condition in study.conditions)
     at_a_time = min(_CELLS // max(weights, 1), max(points // _ROUNDS, CHUNK))
 
-    def measure(start: int) -> tuple[Array, Array, Subset]:
-        """A block's counts (constraints, tolerances), where it passes, and its best points."""
-        positions = space.uniform(min(_BLOCK, points - start), seed=start)
-        judged = (Assessment(models, part) for part in space.at(positions).chunks(at_a_time))
-        found = np.hstack([[headroom(each), each.grade, *each.grades.values()] for each in judged])
-        counts = np.stack([(found[1:] >= least).sum(axis=1) for least in TOLERANCES.values()], 1)
-        extents = [_occupied(space, positions[found[1] >= least]) for least in TOLERANCES.values()]
-        return counts, np.array(extents), Subset(1.0, positions, found[0]).best(_SEEDS)
+    seeds: list[Subset] = []
+
+    def measure(start: int) -> tuple[Array, Array]:
+        """A block's counts (constraints, tolerances), and where its points pass."""
+        positions, parts, rooms = space.uniform(min(_BLOCK, points - start), seed=start), [], []
+        for rows in space.at(positions).chunks(at_a_time):
+            judged = Assessment(models, rows)
+            parts.append([judged.grade, *judged.grades.values()])
+            rooms += [] if start else [headroom(judged)]
+        if rooms:  # A small region is sought from the first block's best points.
+            seeds.append(Subset(1.0, positions, np.concatenate(rooms)).best(_SEEDS))
+        passes = [np.hstack(parts) >= least for least in TOLERANCES.values()]
+        extents = [_occupied(space, positions[each[0]]) for each in passes]
+        return np.sum(passes, axis=2).T, np.array(extents)
 
     starts = range(0, points, _BLOCK)
     blocks = iter(track(in_threads(measure, starts), "Measuring the design space", len(starts)))
-    counts, extents, seeds = next(blocks)
-    for more, others, _ in blocks:
+    counts, extents = next(blocks)
+    for more, others in blocks:
         counts, extents = counts + more, extents | others
     joint, *each = (dict(zip(TOLERANCES, row, strict=True)) for row in (counts / points).tolist())
     reach = dict(zip(TOLERANCES, extents, strict=True))
     if rare := [name for name, hits in zip(TOLERANCES, counts[0], strict=True) if hits < _ENOUGH]:
-        for tolerance, region in regions(models, seeds, rare):
+        for tolerance, region in regions(models, seeds[0], rare):
             joint[tolerance] = region.share
             reach[tolerance] |= _occupied(space, region.positions)
     # Estimates of two kinds must still nest.

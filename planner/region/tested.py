@@ -1,17 +1,16 @@
 """What the results prove of each tested specimen, as against what the models suppose."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from lab_data.records import Specimen
 from planner._util.tables import Record
 from planner.calibration.calibrated import Models
-from planner.models.lines import MELT, UNMEASURED, ends
+from planner.models.lines import UNMEASURED, ends
 from planner.problem.conditions import Condition
 from planner.problem.study import Study
-from planner.region.assessment import VERDICTS, Assessment
+from planner.region.assessment import VERDICTS, Assessment, limits, votes
 from planner.spec.rows import Array, Rows
 
 _MET, _OPEN, _MISSED = 1, 0, -1
@@ -61,17 +60,25 @@ def tested(models: Models, among: Sequence[Specimen] | None = None) -> list[Reco
         specimens = [s for s in among if (s.melt, s.name) in known]
     if not specimens:
         return []
+    melts, inputs = {specimen.melt for specimen in specimens}, models.rows_of(specimens)
+    written = {
+        (m.melt, m.specimen, m.quantity): ends(m.value)
+        for m in models.contents.measurements
+        if m.melt in melts and not m.word
+    }
     models.fit([condition.quantity for condition in study.conditions])
-    inputs = models.rows_of(specimens)
     judged = Assessment(models, inputs)
     settled = {name: np.full(len(specimens), _MET) for name in study.constraints}
     for margin in judged.margins:
-        condition = margin.condition
-        if study.is_rule(condition.quantity):
+        condition, name = margin.condition, margin.condition.quantity
+        if study.is_rule(name):
             found = np.where(margin.z > 0, _MET, _MISSED)
         else:
             found = proven(models, inputs, condition)
-            found[_fails_as_written(models, specimens, inputs, condition)] = _MISSED
+        if not condition.at:  # A specimen's own result counts even if the models set it aside.
+            own = [written.get((s.melt, s.name, name), UNMEASURED) for s in specimens]
+            low, high, _ = np.transpose(own)
+            found[condition.outcome(low, high, limits(study, inputs, condition)) < 0] = _MISSED
         settled[condition.constraint] = np.minimum(settled[condition.constraint], found)
     rows = []
     for row, specimen in enumerate(specimens):
@@ -94,41 +101,5 @@ def proven(models: Models, rows: Rows, condition: Condition) -> Array:
 
     It is 0 where there are none. Repeated readings decide by majority, and a tie is a miss.
     """
-    name = condition.quantity
-    seen, inputs = models[name].observations, sorted({*models.study.inputs(name), *condition.at})
-
-    def places(of: Rows) -> Iterator[tuple[float, ...]]:
-        return map(tuple, of.matrix([MELT, *inputs]).tolist() if of.count else ())
-
-    readings = defaultdict(list)
-    for reading, place in enumerate(places(seen.rows)):
-        readings[place].append(reading)
-    asked = enumerate(places(models.study.space.with_defaults(rows).having(condition.at)))
-    pairs = [(row, reading) for row, place in asked for reading in readings[place]]
-    row, reading = np.array(pairs, dtype=int).reshape(-1, 2).T
-    low = np.where(seen.censoring < 0, -np.inf, seen.values)
-    high = np.where(seen.censoring > 0, np.inf, seen.values)
-    thresholds = _limits(models, rows, condition)
-    votes = condition.outcome(low[reading], high[reading], thresholds[row])
-    met, missed = (
-        np.bincount(row[votes == vote], minlength=rows.count) for vote in (_MET, _MISSED)
-    )
+    met, missed = votes(models, models.study.space.with_defaults(rows), condition)
     return np.select([met > missed, missed > 0], [_MET, _MISSED], _OPEN)
-
-
-def _limits(models: Models, rows: Rows, condition: Condition) -> Array:
-    """Where a row states no value of the input that is its limit, the campaign's setting counts."""
-    return condition.threshold(rows.filled(models.study.all_settings)).clip(-1e30, 1e30)
-
-
-def _fails_as_written(
-    models: Models, specimens: Sequence[Specimen], rows: Rows, condition: Condition
-) -> Array:
-    """Whether each specimen's own result misses, even if the models have set that result aside."""
-    written = {
-        (m.melt, m.specimen): ends(m.value)
-        for m in models.contents.measurements
-        if m.quantity == condition.quantity and not (condition.at or m.word)
-    }
-    low, high, _ = np.transpose([written.get((s.melt, s.name), UNMEASURED) for s in specimens])
-    return condition.outcome(low, high, _limits(models, rows, condition)) == _MISSED

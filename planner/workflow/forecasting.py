@@ -81,7 +81,7 @@ def _predicted(
     """The forecast of each result. One that proves nothing of its own quantity gets none."""
     study, melts = models.study, {measurement.melt for measurement in results}
     related = tuple(m for m in contents.measurements if m.melt in melts)
-    data = TrainingData.of(replace(contents, measurements=related), study.reference, study)
+    data = TrainingData.of(replace(contents, measurements=related), study)
     predictions = models.at(data.rows)
     models.fit(names := [n for n in study.quantities if any(m.quantity == n for m in results)])
     for name in names:
@@ -95,8 +95,8 @@ def _predicted(
                 ends = chance, -math.inf, math.inf
                 yield Forecast(measurement.id, calibration, *ends, chance=chance)
             continue
-        low, high = data.proof(quantity, posterior.rows, study.inputs(name), study.all_settings)
-        as_written = np.equal(low, data.low[name]) & np.equal(high, data.high[name])
+        low, high = data.proof(study, quantity, posterior.rows)
+        as_written = (low == data.written(name)[0]) & (high == data.written(name)[1])
         for measurement, row in own:
             bound = None if as_written[row] else _bound(low[row], high[row])
             if as_written[row] or bound:

@@ -6,8 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from planner.analysis.validation.default import DEFAULT
-from planner.analysis.validation.scoring import Validation
+from planner.analysis.validation.scoring import DEFAULT, Validation
 from planner.calibration.conformal import normal_width
 
 _COLOURS = ("#1f5fa8", "#d9731a")

@@ -10,6 +10,9 @@ from planner._util.tables import Record, Table
 from planner.spec.constraint import Interval
 from planner.spec.rows import Array
 
+DEFAULT = "default"
+"""The name of the planner's own model among those that are compared."""
+
 _BANDS = 5
 _LEAST_PER_BAND = 5
 
@@ -64,12 +67,8 @@ class Validation:
 
     def score(self, model: str, index: Array) -> Record:
         """A model's figures on some rows. One that the rows cannot give is None."""
-        interval, measured, censoring = (
-            self.held_out[model],
-            self.measured[index],
-            self.censoring[index],
-        )
-        centre, low, high = interval.centre[index], interval.low[index], interval.high[index]
+        measured, censoring = self.measured[index], self.censoring[index]
+        centre, low, high = (end[index] for end in vars(self.held_out[model]).values())
         # A bound is covered unless the whole interval contradicts it.
         covered = ((low <= measured) | (censoring > 0)) & ((measured <= high) | (censoring < 0))
         if self.is_constraint:
@@ -101,17 +100,15 @@ class Validation:
 
 def pooled(name: str, parts: Sequence[Validation]) -> Validation:
     """The rows of several quantities that share a unit, for the models that all of them have."""
-
-    def joined(owners: Sequence[object], column: str) -> Array:
-        return np.concatenate([getattr(owner, column) for owner in owners])
-
-    held_out = {}
-    for model in parts[0].held_out:
-        if all(model in part.held_out for part in parts):
-            intervals = [part.held_out[model] for part in parts]
-            held_out[model] = Interval(*(joined(intervals, e) for e in ("centre", "low", "high")))
+    held_out = {
+        model: Interval(*np.hstack([[*vars(part.held_out[model]).values()] for part in parts]))
+        for model in parts[0].held_out
+        if all(model in part.held_out for part in parts)
+    }
     columns = ("measured", "censoring", "alloys", "folds", "distances")
-    rows: dict[str, Any] = {column: joined(parts, column) for column in columns}
+    rows: dict[str, Any] = {
+        c: np.concatenate([getattr(part, c) for part in parts]) for c in columns
+    }
     return replace(parts[0], name=name, held_out=held_out, notes=(), **rows)
 
 

@@ -1,16 +1,16 @@
 """Rows as the points that a regressor sees, and how far a point lies from its training data."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from lab_data.elements import ELEMENTS
+from planner.models.additions import present
 from planner.models.structure import Axes
-from planner.problem.study import Study
 from planner.spec.rows import Array, Rows
+from planner.spec.space import Space
 
 _NEIGHBOURS = 3
 _FLOOR = 0.05
@@ -20,66 +20,49 @@ _FOREIGN_CONTENT = 0.3
 _GROWTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
 
 
-@dataclass(frozen=True)
 class Inputs:
-    names: tuple[str, ...]
-    directions: tuple[int, ...]
-    logarithmic: tuple[bool, ...]
-    floors: tuple[float, ...]
-    """For each input, a change too small to matter."""
+    """A regressor's columns: the space's elements, any other that the rows hold, and variables.
 
-    @classmethod
-    def of(
-        cls, study: Study, rows: Rows, variables: Iterable[str], monotone: Mapping[str, int]
-    ) -> Self:
-        """The space's elements, any other that the rows contain, and the variables."""
-        found = sorted(name for name in rows if name in ELEMENTS and rows[name].any())
-        names = tuple(dict.fromkeys([*study.space.elements, *found, *sorted(variables)]))
-        space, axes = study.space, Axes.of(study.space)
-        linear = [name for name in names if space.variable(name) and not space.is_log(name)]
-        return cls(
-            names,
-            tuple(monotone.get(name, 0) for name in names),
-            tuple(map(space.is_log, names)),
-            tuple((name in linear and 0.02 * axes.width(name, space)) or _FLOOR for name in names),
-        )
+    A logarithmic variable is given in decades, and a choice has a column for each of its names.
+    """
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        pairs = zip(self.names, self.logarithmic, strict=True)
-        return tuple(f"log10 {name}" if log else name for name, log in pairs)
-
-    def of_melt(self) -> "Inputs":
-        """The elements alone. They come first."""
-        count = len(ELEMENTS.intersection(self.names))
-        return Inputs(*(column[:count] for column in astuple(self)))
+    def __init__(self, space: Space, rows: Rows, variables: Iterable[str] = ()) -> None:
+        self.names = list(dict.fromkeys([*space.elements, *present(rows), *sorted(variables)]))
+        self._axes, self.floors = Axes.of(space), []
+        self.labels: dict[str, str] = {}
+        """The name of the input behind each column, by the column's label."""
+        for name in self.names:
+            plain = f"log10 {name}" if space.is_log(name) else name
+            labels = [f"{name} is {choice}" for choice in space.choices(name)] or [plain]
+            self.labels |= dict.fromkeys(labels, name)
+            is_linear = space.variable(name) and not space.is_log(name)
+            self.floors += [(is_linear and 0.02 * self._axes.widths[name]) or _FLOOR] * len(labels)
 
     def points(self, rows: Rows) -> Array:
-        points = rows.matrix(self.names)
-        logarithmic = np.array(self.logarithmic)
-        points[:, logarithmic] = np.log10(points[:, logarithmic].clip(1e-12))
-        return points
+        columns = [self._axes.columns(name, rows[name]) for name in self.names]
+        return np.vstack(columns or [np.zeros(rows.count)]).T
 
 
 class Neighbours:
-    """Distances from some rows, in standard deviations of each input."""
+    """Distances from some known rows, in standard deviations of each input."""
 
     def __init__(self, inputs: Inputs, rows: Rows) -> None:
-        self.inputs, points = inputs, inputs.points(rows)
-        self.scales = np.hypot(points.std(axis=0), inputs.floors)
+        self._inputs, points = inputs, inputs.points(rows)
+        self._scales = np.hypot(points.std(axis=0), inputs.floors or _FLOOR)
+        self.scales = dict(zip(inputs.labels.values(), self._scales, strict=False))
         distinct, self._rows = np.unique(points, axis=0, return_index=True)
-        self._tree = KDTree(distinct / self.scales)
+        self._tree = KDTree(distinct / self._scales)
 
     def nearest(self, rows: Rows) -> tuple[Array, Array]:
-        """The distance from the nearest, and its index."""
-        distance, index = self._tree.query(self.inputs.points(rows) / self.scales)
+        """Each row's distance from the nearest known row, and that row's index."""
+        distance, index = self._tree.query(self._inputs.points(rows) / self._scales)
         return distance, self._rows[index]
 
     def distance(self, rows: Rows) -> Array:
-        """The mean distance from the nearest few."""
+        """Each row's mean distance from the nearest few known rows."""
         ranks = range(1, min(_NEIGHBOURS, self._tree.n) + 1)
-        known = self._tree.query(self.inputs.points(rows) / self.scales, ranks)[0].mean(axis=1)
-        foreign = rows.matrix(sorted(rows.keys() & ELEMENTS - set(self.inputs.names)))
+        known = self._tree.query(self._inputs.points(rows) / self._scales, ranks)[0].mean(axis=1)
+        foreign = rows.matrix(present(rows, besides=self._inputs.names))
         return np.hypot(known, np.linalg.norm(foreign, axis=1) / _FOREIGN_CONTENT)
 
 
@@ -88,7 +71,7 @@ class Spread:
     """How a model's error grows with the distance from its data. It is never taken to be flat."""
 
     size: float
-    """The standard deviation at the usual distance."""
+    """The standard deviation at the ``usual`` distance."""
     usual: float
     growth: float
 
@@ -96,16 +79,11 @@ class Spread:
     def of(cls, errors: Array, distances: Array) -> Self:
         """The likeliest for these held-out errors, taken as Laplace so that slips count little."""
         usual = max(float(np.median(distances)), 1e-3)
-
-        def fitted(growth: float) -> tuple[float, Self]:
-            shape = cls(1.0, usual, growth).stretch(distances)
-            size = max(float(np.mean(np.abs(errors) / shape)), 1e-6)
-            return np.log(size * shape).mean(), cls(size * (np.pi / 2) ** 0.5, usual, growth)
-
-        return min(map(fitted, _GROWTHS), key=lambda pair: pair[0])[1]
-
-    def stretch(self, distances: Array) -> Array:
-        return (1 + self.growth * distances / self.usual) / (1 + self.growth)
+        shapes = np.array([cls(1.0, usual, growth).at(distances) for growth in _GROWTHS])
+        sizes = np.mean(np.abs(errors) / shapes, axis=1).clip(1e-6)
+        best = np.argmin(np.log(sizes) + np.log(shapes).mean(axis=1))
+        return cls(float(sizes[best]) * (np.pi / 2) ** 0.5, usual, _GROWTHS[best])
 
     def at(self, distances: Array) -> Array:
-        return self.size * self.stretch(distances)
+        """The standard deviation at these distances."""
+        return self.size * (1 + self.growth * distances / self.usual) / (1 + self.growth)

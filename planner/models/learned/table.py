@@ -1,5 +1,6 @@
 """A literature table, read as if it were a lab's notebook."""
 
+import copy
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -28,6 +29,13 @@ def read_table(
     for name in (name for name in own if " ".join(name.split()).casefold() not in present):
         raise Refusal(f"{file.name} has no column '{name}'. It has: {listed(sheet.headings, 40)}.")
     return sheet
+
+
+def with_reference(study: Study, reference: Contents | None = None) -> Study:
+    """The same study with other reference melts, or with none."""
+    study = copy.copy(study)
+    study.reference = reference or Contents()
+    return study
 
 
 def contents_of(rows: Sequence[Row], layout: Layout) -> Contents:

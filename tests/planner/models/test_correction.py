@@ -8,7 +8,7 @@ from scipy import stats
 from planner import Prior, Rows
 from planner.models import inducing, inference
 from planner.models.correction import LabCorrection
-from planner.models.structure import Axes, Structure, departure
+from planner.models.structure import Structure
 from planner.models.training_data import Observations
 
 
@@ -18,12 +18,8 @@ def observations(rows, targets, censoring=None, uncertainty=0.0, rule=0):
     return Observations(rows, np.array(targets, float), censoring, *filled, np.arange(rows.count))
 
 
-def structure(name, prior):
-    return Structure(name, prior, departure(prior, Axes()))
-
-
 def correction(prior, *arguments, **options):
-    return LabCorrection(structure("Q", prior), observations(*arguments, **options))
+    return LabCorrection(Structure("Q", prior), observations(*arguments, **options))
 
 
 def flat(rows):
@@ -97,7 +93,7 @@ def test_beyond_the_cap_on_inducing_points_it_stays_near_an_exact_gp(stated_size
     model = correction(prior, rows.take(slice(800)), targets)
     posterior = model.posterior(rows.take(slice(800, None)))
     (part,) = posterior.residuals
-    assert len(part.basis.inducing) == inducing._MOST_ALLOWED
+    assert part.features.shape[1] == inducing._MOST_ALLOWED
     with torch.no_grad():
         exact = Rough(points[:800], torch.tensor(targets), noise).eval()(points[800:]).mean.numpy()
     ours, best = (np.sqrt(np.mean((mean - truth[800:]) ** 2)) for mean in (posterior.mean, exact))
@@ -204,7 +200,7 @@ def test_a_need_with_many_weights_propagates_few_but_all_of_its_variance():
     def doubled(at):
         return need.posterior(at).truncated(64).times(np.full(at.count, 2.0))
 
-    built_on = LabCorrection(structure("R", Prior(flat)), observations(none, []), doubled(none))
+    built_on = LabCorrection(Structure("R", Prior(flat)), observations(none, []), doubled(none))
     assert built_on.weights < need.weights / 2
     posterior, needed = built_on.posterior(asked, doubled(asked)), need.posterior(asked)
     variance = posterior.row_covariance(posterior)

@@ -123,6 +123,9 @@ def test_pearlite_on_every_specimen_is_believed(campaign):
     campaign.ingest([seen | {"T_iso": hold} for hold in (320, 340, 360, 380)])
     for row in (predicted(campaign, melt="M01"), predicted(campaign, **leaner)):
         assert row["pearlite_seen"] > 0.8 and row["quenchable"] in ("possible", "rejected")
+    failed = predicted(campaign, melt="M01")
+    assert failed["quenchable"] == "rejected" and failed["p_accept"] < 0.05
+    assert predicted(campaign, melt="M01", quench_rate=1000)["quenchable"] != "rejected"
     assert predicted(campaign, **richer)["pearlite_seen"] < 0.1
 
 
@@ -132,7 +135,7 @@ def test_one_failure_that_was_seen_withholds_accepted(campaign, alloy):
     clean = [{"specimen": f"c{n}", "T_iso": 300 + n, "pearlite_seen": "no"} for n in range(8)]
     failed = {"specimen": "f", "T_iso": 350, "pearlite_seen": "yes"}
     campaign.ingest([alloy | {"melt": "M01"} | row for row in (*clean, failed)])
-    assert predicted(campaign, **alloy, melt="M01")["quenchable"] != "accepted"
+    assert predicted(campaign, **alloy, melt="M01")["quenchable"] in ("likely", "possible")
 
 
 @pytest.mark.parametrize("below", [45, 70])
@@ -182,10 +185,12 @@ def test_a_step_over_time_is_named_and_another_lab_cures_it(campaign, cases, tmp
     assert row["Ms"] == pytest.approx(newest["Ms"], abs=6)
 
 
-def test_a_step_in_a_control_melt_is_not_taken_for_noise(campaign):
+@pytest.mark.parametrize("named", ["melt", "specimen"])
+def test_a_step_in_a_control_melt_is_not_taken_for_noise(campaign, named):
+    """The control alloy is cast again each week, or one melt of it is cut again."""
     dates = pd.date_range("2025-01-06", periods=16, freq="7D").strftime("%Y-%m-%d")
     found = [310 + week % 3 + 30 * (week >= 8) for week in range(16)]
-    campaign.ingest(pd.DataFrame(ALLOY | {"melt": dates, "date": dates, "Ms": found}))
+    campaign.ingest(pd.DataFrame(ALLOY | {"melt": "K", named: dates, "date": dates, "Ms": found}))
     with campaign.workspace.reading() as models:
         assert re.match("Ms stepped up by 3[01] °C on 2025-03-03", next(drift.steps(models)))
 
