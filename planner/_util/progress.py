@@ -4,14 +4,14 @@ import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
+import rich.console
+import rich.progress
+
 Step = TypeVar("Step")
 
 
 def track(steps: Iterable[Step], description: str, total: int | None = None) -> Iterable[Step]:
     if not (description and sys.stderr.isatty()):
         return steps
-    import rich.console
-    import rich.progress
-
     console = rich.console.Console(stderr=True)
     return rich.progress.track(steps, description, total, console=console, transient=True)

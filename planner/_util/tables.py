@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from planner._util.formatting import cell
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from numpy.typing import NDArray
 
 Record = dict[str, Any]
 """One row of a result, by column."""
@@ -19,13 +19,11 @@ Item = TypeVar("Item")
 class Table(list[Item]):
     """A plain list to a program, and a table in Jupyter."""
 
-    labels: "pd.Index | None" = None
+    labels: pd.Index | None = None
     """The index of the DataFrame whose rows it answers."""
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """A dict within a row, such as a melt's composition, becomes columns."""
-        import pandas as pd
-
         frame = pd.json_normalize([_record(row) for row in self])
         return frame if self.labels is None else frame.set_axis(self.labels)
 
@@ -53,16 +51,14 @@ class Result:
         return _html(vars(self))
 
 
-def significant(values: "NDArray[Any]", digits: int = 5) -> "NDArray[Any]":
-    import numpy as np
-
+def significant(values: NDArray[Any], digits: int = 5) -> NDArray[Any]:
     return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
-def records(columns: Mapping[str, "NDArray[Any] | Sequence[object]"]) -> Table[Record]:
+def records(columns: Mapping[str, NDArray[Any] | Sequence[object]]) -> Table[Record]:
     """Columns as rows of plain Python values, with None for NaN."""
 
-    def cells(column: "NDArray[Any] | Sequence[object]") -> Iterable[object]:
+    def cells(column: NDArray[Any] | Sequence[object]) -> Iterable[object]:
         values = column if isinstance(column, Sequence) else column.tolist()
         return (None if value != value else value for value in values)
 

@@ -7,52 +7,32 @@ from typing import Any
 import click
 
 from lab_data.errors import Refusal
+from planner.problem import registry
 
-# Each command is imported only when it is asked for.
 _MODULES = {
-    "demo": "demo",
-    "init": "setup",
-    "propose": "propose",
-    "next": "propose",
-    "pending": "propose",
-    "cancel": "propose",
-    "ingest": "ingest",
-    "retract": "ingest",
-    "edit": "ingest",
-    "undo": "ingest",
-    "changes": "ingest",
-    "reread": "ingest",
+    "setup": "demo init export restore plugins new-plugin sources serve",
+    "planning": "propose next pending cancel",
+    "recording": "ingest retract edit undo changes reread results history",
     "analyze": "analyze",
-    "predict": "predict",
-    "sweep": "predict",
-    "space": "space",
-    "specify": "specify",
-    "status": "status",
-    "results": "status",
-    "history": "status",
-    "simulate": "simulate",
-    "validate": "validate",
+    "questions": "predict sweep space specify",
     "explain": "explain",
-    "sources": "sources",
-    "report": "report",
-    "serve": "serve",
-    "week": "week",
-    "export": "setup",
-    "restore": "setup",
-    "plugins": "setup",
-    "new-plugin": "setup",
+    "reviewing": "status report week",
+    "validate": "validate",
+    "simulate": "simulate",
 }
+"""The commands that each module has. A module is imported only when one of them is asked for."""
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(dict.fromkeys([*_MODULES, *_plugin_commands()]))
+        return list(dict.fromkeys([*_HOMES, *registry.load().commands]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _MODULES:
-            module = import_module(f"planner.cli.{_MODULES[cmd_name]}")
+        if cmd_name in _HOMES:
+            module = import_module(f"planner.cli.{_HOMES[cmd_name]}")
             return getattr(module, cmd_name.replace("-", "_"))
-        return _plugin_commands().get(cmd_name)
+        return registry.load().commands.get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -63,12 +43,6 @@ class _Commands(click.Group):
             raise
         except OSError as error:
             raise click.ClickException(str(error)) from error
-
-
-def _plugin_commands() -> dict[str, click.Command]:
-    from planner.problem import registry
-
-    return registry.load().commands
 
 
 @click.group("planner", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

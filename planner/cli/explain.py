@@ -2,35 +2,26 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from planner._util.formatting import cell, stretch
+from planner.analysis.explanation.alloy import OWN_RESULTS, PREDICTION, Explanation
+from planner.analysis.explanation.importance import Importance
+from planner.campaign import Campaign
 from planner.cli import options
-from planner.cli.options import pass_campaign
-from planner.cli.output import format_option, note, show_json, show_table
-
-if TYPE_CHECKING:
-    from planner.analysis.explanation.alloy import Explanation
-    from planner.analysis.explanation.importance import Importance
-    from planner.campaign import Campaign
+from planner.cli.output import note, show_json, show_table
 
 _ENDS = ("centre", "low", "high")
 
 
-@click.command()
+@options.command()
 @click.argument("words", nargs=-1, metavar=f"QUANTITY | {options.ALLOY}")
 @click.option("--quantity", metavar="Q", help="Give each input's importance for Q instead.")
 @click.option("--at", multiple=True, metavar="NAME=VALUE", help="Fix an input of the quantity.")
-@format_option
-@pass_campaign
 def explain(
-    campaign: "Campaign",
-    words: tuple[str, ...],
-    quantity: str | None,
-    at: tuple[str, ...],
-    fmt: str,
+    campaign: Campaign, words: tuple[str, ...], quantity: str | None, at: tuple[str, ...], fmt: str
 ) -> None:
     """Say why an alloy gets its verdict and what would improve it, or what drives a quantity."""
     if bool(words) == bool(quantity):
@@ -50,20 +41,19 @@ def explain(
         show_table(_flat(explanation), fmt)
     else:
         _show_alloy(explanation)
-    for text in explanation.notes:
-        note(text)
+    note(*explanation.notes)
 
 
 def _rounded(value: float) -> str:
     return cell(float(f"{value:.3g}"))
 
 
-def _values(campaign: "Campaign", pairs: tuple[str, ...]) -> dict[str, float | str]:
+def _values(campaign: Campaign, pairs: tuple[str, ...]) -> dict[str, float | str]:
     is_choice, texts = campaign.study.space.choices, options.assignments(pairs)
     return {name: text if is_choice(name) else click.FLOAT(text) for name, text in texts.items()}
 
 
-def _show_importance(importance: "Importance", fmt: str) -> None:
+def _show_importance(importance: Importance, fmt: str) -> None:
     if fmt == "json":
         show_json(asdict(importance))
         return
@@ -84,9 +74,7 @@ def _show_importance(importance: "Importance", fmt: str) -> None:
     _show_rules(importance.rules)
 
 
-def _show_alloy(explanation: "Explanation") -> None:
-    from planner.analysis.explanation.alloy import OWN_RESULTS, PREDICTION
-
+def _show_alloy(explanation: Explanation) -> None:
     click.echo("  ".join(f"{name}={cell(value)}" for name, value in explanation.alloy.items()))
     role = "closest to its limit" if explanation.verdict == "accepted" else "that binds"
     binding = f" The constraint {role} is {explanation.binding}." if explanation.binding else ""
@@ -128,7 +116,7 @@ def _show_alloy(explanation: "Explanation") -> None:
     _show_rules(explanation.rules)
 
 
-def _show_changes(explanation: "Explanation") -> None:
+def _show_changes(explanation: Explanation) -> None:
     changes = [
         {
             "to become": row["verdict"],
@@ -155,7 +143,7 @@ def _show_rules(rules: dict[str, str]) -> None:
         click.echo(f"{text}\n")
 
 
-def _flat(explanation: "Explanation") -> list[dict[str, Any]]:
+def _flat(explanation: Explanation) -> list[dict[str, Any]]:
     """One table, whose first column says which part a row belongs to."""
     overall = {"verdict": explanation.verdict, "p_accept": explanation.p_accept}
     parts = {

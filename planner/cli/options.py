@@ -1,20 +1,34 @@
-"""Arguments that several commands share."""
+"""Builds a command's options from those of its use case, and reads the arguments that recur."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import Field, fields
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 from click.core import ParameterSource
 
-from planner.acquisition.request import Request
-
-if TYPE_CHECKING:
-    from planner.campaign import Campaign
+from planner._util.options import Option, options_of
+from planner.campaign import Campaign
+from planner.cli.output import format_option
+from planner.problem import registry
 
 ALLOY = "[FILE | MELT] [NAME=VALUE]..."
+PATH = click.Path(path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+_FILES = ("candidates", "confirm", "table")
+"""Options that take data in Python, and a file's name on the command line."""
+_FLAGS = {"candidates": "from", "headings": "map"}
+_METAVARS = {
+    "cluster": "ADDRESS",
+    "headings": "THEIRS=OURS",
+    "melt": "ID",
+    "replaces": "FILE",
+    "within": "NAME=VALUES",
+} | dict.fromkeys(("maximize", "minimize", "quantity"), "Q")
 
 
 class OutputFile(click.Path):
@@ -36,75 +50,86 @@ plot_option = click.option(
 )
 
 
-def pass_campaign(command: Callable[..., None]) -> Callable[..., None]:
-    """Opens the campaign of ``-C`` as the command's first argument."""
+def pass_campaign(function: Callable[..., None]) -> Callable[..., None]:
+    """Opens the campaign of ``-C`` as the function's first argument.
 
-    @click.pass_obj
-    @wraps(command)
-    def run(folder: Path, /, **options: Any) -> None:
-        from planner.campaign import Campaign
+    Of the options that the function does not name, it gets only those on the command line, so that
+    its use case keeps its own defaults for the rest.
+    """
 
-        command(Campaign(folder), **options)
+    @click.pass_context
+    @wraps(function)
+    def run(context: click.Context, /, **options: Any) -> None:
+        for name in options.keys() - signature(function).parameters.keys():
+            if context.get_parameter_source(name) == ParameterSource.DEFAULT:
+                del options[name]
+        function(Campaign(context.obj), **options)
 
     return run
 
 
-def request_options(*names: str, without: Collection[str] = ()) -> list[click.Parameter]:
-    """The options of ``propose``, or the named ones, from the fields of ``Request``."""
-    wanted = (f for f in fields(Request) if f.name in (names or [f.name]) and f.name not in without)
-    return [_option(each) for each in wanted]
+def command(
+    use_case: Callable[..., Any] | None = None, without: Sequence[str] = ()
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Makes a command of a function that takes the campaign, with the options of its use case.
+
+    What the command declares itself, as an argument or an option, is not added again. A function
+    with the parameter ``fmt`` also gets ``--format``.
+    """
+
+    def made(function: Callable[..., None]) -> click.Command:
+        found = click.command()(pass_campaign(function))
+        taken = {*without, *(param.name for param in found.params)}
+        options = options_of(use_case).values() if use_case else ()
+        found.params[:0] = [_option(option) for option in options if option.name not in taken]
+        return format_option(found) if "fmt" in signature(function).parameters else found
+
+    return made
 
 
-def _option(field: Field[Any]) -> click.Option:
-    name, about = field.name, field.metadata
-    flag = "--from" if name == "candidates" else f"--{name}"
-    kind = get_origin(field.type)
-    settings: dict[str, Any] = {"default": field.default, "show_default": True}
-    if about["file"]:
-        settings = {"type": click.Path(dir_okay=False, path_type=Path)}
-    elif kind is Mapping:
-        read = click.FLOAT if get_args(field.type)[1] is float else str
-        settings = {
-            "multiple": True,
-            "callback": lambda _, __, pairs: {n: read(v) for n, v in assignments(pairs).items()},
-        }
-    elif kind is Sequence:
-        settings = {"multiple": True}
-    elif field.type is bool:
-        flag += f"/--no-{name}"
-    elif field.type in (int, int | None):
-        settings["type"] = click.IntRange(0 if name == "seed" else 1)
-    elif field.type == float | None:
-        settings["type"] = float
+def _option(option: Option) -> click.Option:
+    """A use case's option as click has it, chosen by its type or by the first type of a union."""
+    name, kind = option.name, option.annotation
+    kind = get_args(kind)[0] if get_origin(kind) in (Union, UnionType) else kind
+    flag, help = "--" + _FLAGS.get(name, name.replace("_", "-")), option.help
+    settings: dict[str, Any] = {"default": option.default, "show_default": bool(option.default)}
+    if name in _FILES:
+        settings["type"] = click.Path(dir_okay=False, path_type=Path)
+    elif get_origin(kind) is Mapping:
+        read = click.FLOAT if get_args(kind)[1] is float else str
+        settings = {"multiple": True, "metavar": "NAME=VALUE"}
+        settings["callback"] = lambda _, __, pairs: assignments(pairs, read)
+    elif get_origin(kind) is Sequence:
+        settings, help = {"multiple": True}, f"{help} Repeatable."
+    elif get_origin(kind) is Literal:
+        settings["type"] = click.Choice(get_args(kind))
+    elif kind is bool:
+        flag += f"/--no-{name}" if option.default else ""
+        settings["is_flag"] = True
+    elif kind in (int, float):
+        settings["type"] = float if kind is float else click.IntRange(0 if name == "seed" else 1)
     elif name == "goal":
         settings["shell_complete"] = _goals
-    return click.Option([flag, name], help=about["help"], metavar=about["metavar"], **settings)
+    settings["metavar"] = _METAVARS.get(name, settings.get("metavar"))
+    return click.Option([flag, name], help=help, **settings)
 
 
 def _goals(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    from planner.problem import registry
-
     return [name for name in registry.load().goals if name.startswith(typed)]
 
 
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of the current command's options that are on its command line."""
-    source = click.get_current_context().get_parameter_source
-    return {n: value for n, value in options.items() if source(n) != ParameterSource.DEFAULT}
-
-
-def assignments(pairs: Iterable[str]) -> dict[str, str]:
-    """``C=0.4 Si=1.5`` by name."""
+def assignments(pairs: Iterable[str], read: Callable[[str], Any] = str) -> dict[str, Any]:
+    """The values of words such as ``C=0.4 Si=1.5``, by name."""
     parsed = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not (name and equals and value) or name in parsed:
             raise click.UsageError(f"Expected NAME=VALUE, each name once, not {pair!r}.")
-        parsed[name] = value
+        parsed[name] = read(value)
     return parsed
 
 
-def alloy(campaign: "Campaign", words: tuple[str, ...]) -> Path | dict[str, Any]:
+def alloy(campaign: Campaign, words: tuple[str, ...]) -> Path | dict[str, Any]:
     """A file, or ``C=0.4 Si=1.5 ...``. A melt's name may come first, for what is not given."""
     first, *rest = words
     if not rest and Path(first).is_file():
@@ -114,12 +139,3 @@ def alloy(campaign: "Campaign", words: tuple[str, ...]) -> Path | dict[str, Any]
         changed = {name.casefold() for name in changes}
         return {name: melt[name] for name in melt if name.casefold() not in changed} | changes
     return assignments(words) if rest or "=" in first else Path(first)
-
-
-def span(text: str) -> tuple[float, float]:
-    """``0.3:0.5``, or ``0.4`` for a fixed value."""
-    low, _, high = text.partition(":")
-    try:
-        return float(low), float(high or low)
-    except ValueError:
-        raise click.UsageError(f"Expected a number or LOW:HIGH, not {text!r}.") from None

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
+from rich import box, cells, console, table, text
 
 from lab_data.tables import write_csv
-from planner._util.formatting import cell, plain
+from planner._util.formatting import cell, percent, plain
+
+LABELS = ("melt", "specimen")
 
 _ENDLESS = 1_000_000  # Columns of a file or a pipe.
 _WRAP = 40  # Longer text may be wrapped.
@@ -24,8 +27,17 @@ format_option = click.option(
 )
 
 
-def note(text: str) -> None:
-    click.echo(text, err=True)
+def note(*texts: str) -> None:
+    """Prints each text as a line on standard error."""
+    for line in texts:
+        click.echo(line, err=True)
+
+
+def in_percent(shares: Mapping[str, Any]) -> dict[str, str]:
+    """The shares with at least each verdict, and the undecided share."""
+    names = {"accepted": "low", "likely": "mid", "possible": "high"}
+    cells = {verdict: percent(shares[tolerance]) for verdict, tolerance in names.items()}
+    return cells | {"undecided": percent(shares["high"] - shares["low"])}
 
 
 def show_json(data: Any) -> None:
@@ -56,8 +68,6 @@ def _draw(rows: Sequence[Mapping[str, Any]], title: str, aside: bool) -> None:
 
     On a terminal, long text wraps and a table too wide continues below with its first column.
     """
-    from rich import box, cells, console, table, text
-
     screen = console.Console(stderr=aside, highlight=False)
     if not screen.is_terminal:
         screen.width = _ENDLESS

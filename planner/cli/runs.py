@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from lab_data import dilatometry
 from planner._util.formatting import cell
 from planner.cli.output import note
 
-if TYPE_CHECKING:
-    from lab_data.dilatometry import Analysis
-
+plots_option = click.option(
+    "--plot",
+    type=click.Path(file_okay=False, path_type=Path),
+    is_flag=False,
+    flag_value=".",
+    metavar="[DIR]",
+    help="Draw each run with its tangents and readings, as DIR/FILE.png. Default DIR: here.",
+)
 _OPTIONS = [
     click.option(
         "--method",
@@ -26,14 +32,7 @@ _OPTIONS = [
         help="The columns of curves without a known header, in order: "
         "_,time:s,strain:%,temperature:C (_ skips one; length:um is a change in length).",
     ),
-    click.option(
-        "--plot",
-        type=click.Path(file_okay=False, path_type=Path),
-        is_flag=False,
-        flag_value=".",
-        metavar="[DIR]",
-        help="Draw each run with its tangents and readings, as DIR/FILE.png. Default DIR: here.",
-    ),
+    plots_option,
 ]
 
 
@@ -43,9 +42,7 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def save_plots(analyses: Sequence["Analysis"], folder: Path) -> None:
-    from lab_data import dilatometry
-
+def save_plots(analyses: Sequence[dilatometry.Analysis], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for place, analysis in enumerate(analyses):
         namesakes = sum(earlier.file == analysis.file for earlier in analyses[:place])

@@ -1,44 +1,22 @@
 """The command that tries out a budget."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from planner._util.formatting import cell
-from planner.cli.options import given, pass_campaign, plot_option, request_options
-from planner.cli.output import format_option, note, show_table
-
-if TYPE_CHECKING:
-    from planner.campaign import Campaign
+from planner.campaign import Campaign
+from planner.cli.options import command, plot_option
+from planner.cli.output import note, show_table
 
 
-@click.command(params=request_options(without=("seed", "confirm")))
-@click.option(
-    "--table",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Replay the campaign on this table of measured results, beside random picks.",
-)
-@click.option("--weeks", default=4, show_default=True, type=click.IntRange(1), help="To simulate.")
-@click.option(
-    "--labs",
-    default=4,
-    show_default=True,
-    type=click.IntRange(1),
-    help="Labs, or replays, to average.",
-)
-@click.option(
-    "--family", metavar="NAME", help="The labs' equations. Default: the template's first."
-)
-@click.option("--seed", default=0, type=click.IntRange(0), help="Of the first lab. Default: 0.")
+@command(Campaign.simulate)
 @click.option("--fill", is_flag=True, help="Only print one lab's results of the pending work.")
 @click.option("--each-lab", is_flag=True, help="Print every lab's curve in place of their mean.")
 @plot_option
-@click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run the labs on.")
-@format_option
-@pass_campaign
 def simulate(
-    campaign: "Campaign", fill: bool, each_lab: bool, plot: Path | None, fmt: str, **options: Any
+    campaign: Campaign, fill: bool, each_lab: bool, plot: Path | None, fmt: str, **options: Any
 ) -> None:
     """See what a budget buys, in simulated labs or on a measured table.
 
@@ -46,16 +24,16 @@ def simulate(
     does not change. A replay starts without results: its first week's rows are random, and then
     the planner picks --melts rows a week.
     """
-    if fill and options["table"]:
+    if fill and "table" in options:
         raise click.UsageError("Give --fill or --table, not both.")
     if fill:
-        sheet = campaign.simulate_pending(options["family"], options["seed"])
+        sheet = campaign.simulate_pending(options.get("family"), options.get("seed", 0))
         show_table(sheet.rows, "json" if fmt == "json" else "csv", first=["melt"])
         note("These results are simulated. Ingest them only into a campaign for practice.")
         for melt in sheet.lost:
             note(f"The casting of {melt} was lost. Run `planner cancel --failed {melt}`.")
         return
-    simulation = campaign.simulate(**given(options))
+    simulation = campaign.simulate(**options)
     kind = "replay" if simulation.table else "simulated"
     if each_lab:
         curves = simulation.curves.items()
@@ -63,8 +41,7 @@ def simulate(
     else:
         rows = [{"lab": f"{kind} mean", **row} for row in simulation.means()]
     show_table(rows, fmt, title=f"Week by week, in {len(simulation.curves)} {kind} run(s)")
-    for text in simulation.notes:
-        note(text)
+    note(*simulation.notes)
     if plot:
         from planner.analysis.simulation.plot import learning_curves
         from planner.report import plots

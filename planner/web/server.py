@@ -11,6 +11,7 @@ import uvicorn
 from lab_data.errors import Refusal
 from planner._util.threads import one_thread_per_operation
 from planner.campaign import Campaign
+from planner.web.app import create_app
 from planner.web.guard import is_loopback
 
 SHORTEST_TOKEN = 16
@@ -22,8 +23,6 @@ def run(
 ) -> None:
     require_token(host, token)
     with _bound(host, port) as bound, one_thread_per_operation():
-        from planner.web.app import create_app
-
         app = create_app(campaign, token)
         service, stop = app.state.service, threading.Event()
         # Import and fit now, in one thread, so that the first visitor does not wait for it.

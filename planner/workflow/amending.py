@@ -1,9 +1,10 @@
-"""Changes to what is already stored. Each recalibrates, and says what it did."""
+"""Changes to what is already stored. A change to the results also recalibrates."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal, listed
@@ -12,41 +13,94 @@ from lab_data.notebook import Notebook
 from lab_data.records import Added, Contents, Sheet
 from lab_data.sheets import file_of_rows, read_sheet
 from planner._util.formatting import cell
-from planner._util.tables import Record
-from planner.workflow.ingesting import Ingested, ingest_files, recalibrated
+from planner._util.tables import Record, Table
+from planner.workflow import review
+from planner.workflow.ingesting import Ingested, recalibrated
 from planner.workflow.workspace import Workspace
 
 
+def cancel(workspace: Workspace, *names: str, failed: bool = False) -> Table[Record]:
+    """Drops the pending work of these melts or specimens, or else all of it, and lists it.
+
+    Args:
+        failed: The casting failed: never propose its like again.
+    """
+    with workspace.notebook() as notebook:
+        return Table(map(review.treated, notebook.cancel(names, failed)))
+
+
+def reinstate(workspace: Workspace, *names: str) -> Table[Record]:
+    """Undoes a cancellation, or the mark of a failed casting, and lists what is pending again."""
+    with workspace.notebook() as notebook:
+        return Table(map(review.treated, notebook.reinstate(names)))
+
+
 def retract(
-    workspace: Workspace, name: str | int, quantity: str | None, reason: str, undo: bool = False
+    workspace: Workspace, name: str | int, quantity: str | None = None, reason: str = ""
 ) -> Ingested:
-    """``name`` is that of a melt, a specimen or a file, or the id of one value."""
-    study = workspace.study
-    if quantity and quantity not in (*study.space.variables, *study.space.elements):
-        is_extra = quantity in ELEMENTS and quantity not in study.quantities
-        quantity = quantity if is_extra else study.quantity(quantity).name
-    arguments = name, quantity, reason, _required(workspace)
-    if undo:
-        return recalibrated(workspace, lambda book: book.unretract(*arguments), "retraction undone")
+    """Takes results back, and recalibrates. The history keeps them.
+
+    Args:
+        name: A melt, a specimen or a file. A number is the id of one result.
+        quantity: Only this quantity, element or variable.
+        reason: Why, for the history.
+    """
+    arguments = name, _named(workspace, quantity), reason, _required(workspace)
     outcome = recalibrated(workspace, lambda book: book.retract(*arguments), "retract")
     return replace(outcome, results=outcome.withdrawn, withdrawn=[])
 
 
-def undo(workspace: Workspace, change: int | None, reason: str, dry_run: bool) -> Ingested:
+def unretract(
+    workspace: Workspace, name: str | int, quantity: str | None = None, reason: str = ""
+) -> Ingested:
+    """Brings retracted results back. It takes what ``retract`` takes."""
+    arguments = name, _named(workspace, quantity), reason, _required(workspace)
+    return recalibrated(workspace, lambda book: book.unretract(*arguments), "retraction undone")
+
+
+def undo(
+    workspace: Workspace, change: int | None = None, reason: str = "", dry_run: bool = False
+) -> Ingested:
+    """Reverses an ingest, an edit, a retraction or a cancellation.
+
+    Args:
+        change: Its number in the list of changes. Default: the last one.
+        reason: Why, for the history.
+        dry_run: Say what would change, and store nothing.
+    """
+
     def reverse(notebook: Notebook) -> Added:
         number = notebook.undo(change, reason, _required(workspace))
-        undone = (row["what"] for row in changes(notebook) if row["change"] == number)
+        undone = (row["what"] for row in _changes(notebook) if row["change"] == number)
         return Added(notes=tuple(f"Change {number} had {what}." for what in undone))
 
     return recalibrated(workspace, reverse, "undo", dry_run)
 
 
+def _named(workspace: Workspace, name: str | None) -> str | None:
+    """The notebook's name for a quantity, an element or a variable. Any other name is refused."""
+    study = workspace.study
+    is_input = name in (*study.space.variables, *study.space.elements)
+    is_extra = name in ELEMENTS and name not in study.quantities
+    return name if not name or is_input or is_extra else study.quantity(name).name
+
+
 def _required(workspace: Workspace) -> list[str]:
+    """The variables that a specimen with results must keep a value of."""
     return [column.name for column in workspace.study.layout.process]
 
 
-def changes(notebook: Notebook, melt: str | None = None) -> list[Record]:
-    """One row for each change, or for each that touched a melt, with what it did in words."""
+def changes(workspace: Workspace, melt: str | None = None) -> Table[Record]:
+    """What each command has changed, with its reason and its number for ``undo``.
+
+    Args:
+        melt: Only the changes that touched this melt.
+    """
+    with workspace.notebook() as notebook:
+        return Table(_changes(notebook, melt and notebook.owner(f"{melt}/")[0]))
+
+
+def _changes(notebook: Notebook, melt: str | None = None) -> list[Record]:
     rows, undoable = [], notebook.undoable()
     for number, group in groupby(notebook.steps(melt), itemgetter("change")):
         # A specimen's own marks "retracted" and "done" only say again what its results show.
@@ -76,9 +130,16 @@ def _value(step: Record) -> str:
 
 
 def edit(
-    workspace: Workspace, what: int | str, cells: Mapping[str, object], reason: str, dry_run: bool
+    workspace: Workspace, what: int | str, /, reason: str = "", dry_run: bool = False, **cells: Any
 ) -> Ingested:
-    """Changes a result, by its id, or a melt or specimen, by its name. What is None stays."""
+    """Changes a result by its id, or a melt's analysis or a specimen's treatment by its name.
+
+    A result has a value, quantity, melt, specimen and lab, and its specimen's variables.
+
+    Args:
+        reason: Why, for the history.
+        dry_run: Say what would change, and store nothing.
+    """
     layout = workspace.study.layout
     given = {name: change for name, change in cells.items() if change is not None}
     if "quantity" in given:
@@ -143,14 +204,3 @@ def _require_known(
 def _form(cells: Mapping[str, object], layout: Layout) -> Sheet:
     """An edit as a sheet of one row, so that it is read and checked like any other."""
     return read_sheet(file_of_rows([cells], "the edit", is_form=True), layout)
-
-
-def reread(
-    workspace: Workspace, name: str, method: str, columns: str | None = None, dry_run: bool = False
-) -> Ingested:
-    """Reads a stored run again from its stored bytes, and puts the readings in place of the old."""
-    with workspace.notebook() as notebook:
-        file, stored = notebook.stored_run(name)
-    return ingest_files(
-        workspace, [file], columns=columns or stored, method=method, dry_run=dry_run, again=True
-    )

@@ -7,8 +7,11 @@ import numpy as np
 from scipy.optimize import nnls
 
 from lab_data.records import Melt
+from planner._util.tables import Table
 from planner.problem.config import FILE_NAME, Config
 from planner.spec.rows import Array
+from planner.workflow import review
+from planner.workflow.workspace import Workspace
 
 # Weights in the fit, beside a miss of one weighing step. The mass must be met; an element that
 # the campaign does not set only decides between materials that are otherwise as good.
@@ -25,6 +28,12 @@ class ChargeSheet:
     composition: dict[str, float] = field(default_factory=dict)
     """What these grams should give, in wt.%, with any other element that they bring."""
     problem: str = ""
+
+
+def charges(workspace: Workspace) -> Table[ChargeSheet]:
+    """What to weigh in for each melt that is still to be cast."""
+    config, melts = workspace.config, review.melts(workspace)
+    return Table(charge_sheet(config, melt) for melt in melts if melt.status == "pending")
 
 
 def charge_sheet(config: Config, melt: Melt) -> ChargeSheet:

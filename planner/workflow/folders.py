@@ -10,13 +10,13 @@ from lab_data.errors import Refusal
 from lab_data.notebook import Notebook
 from lab_data.store import database
 from planner.problem import config, registry
+from planner.problem.starter import starting_config
 from planner.problem.study import Study
+from planner.workflow.inputs import Location
 from planner.workflow.workspace import NOTEBOOK_NAME, Workspace
 
 
 def create(folder: Path, template: str, without: Collection[str], reference: bool) -> None:
-    from planner.problem.starter import starting_config
-
     text = starting_config(registry.load(), template, without, reference)
     Study(config.parse(text, config.FILE_NAME), registry.load(), folder)
     _make_vacant(folder)
@@ -24,7 +24,9 @@ def create(folder: Path, template: str, without: Collection[str], reference: boo
         (folder / config.FILE_NAME).write_text(text, "utf-8")
 
 
-def export(workspace: Workspace, folder: Path) -> None:
+def export(workspace: Workspace, folder: Location) -> None:
+    """Writes the whole campaign to open files, from which ``restore`` rebuilds it."""
+    folder = Path(folder)
     if (folder / config.FILE_NAME).exists():
         raise Refusal(f"{folder} already has a {config.FILE_NAME}. Export to a new folder.")
     files = workspace.config.files()
@@ -46,6 +48,7 @@ def restore(source: Path, folder: Path) -> None:
 
 
 def stamp(workspace: Workspace) -> str:
+    """A short text that changes whenever the notebook or the settings do. It is cheap to get."""
     with workspace.notebook() as notebook, notebook.snapshot() as db:
         state = [database.stamp(db, notebook.path)[0], workspace.config.model_dump_json()]
     state.append(workspace.study.fingerprint())

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 from lab_data.errors import Refusal
 from lab_data.tables import files_under, read_file
 from planner.problem.config import FILE_NAME
-from planner.workflow.ingesting import ingest_files
+from planner.workflow.ingesting import ingest
 from planner.workflow.weeks import local
 from planner.workflow.workspace import NOTEBOOK_NAME, Workspace
 
@@ -179,7 +179,7 @@ class DropFolder:
             given = [read_file(paths[file.name]) for file in files]
             if any(_stamp(paths[file.name]) != file.stamp for file in files):
                 raise Refusal("It is still being written, and will be read once it is complete.")
-            outcome = ingest_files(self.workspace, given, **options)
+            outcome = ingest(self.workspace, *given, **options)
         except Exception as error:  # Even a fault in a reader must not hold up the other files.
             if half := len(files) // 2:
                 return self._take(files[:half], paths) + self._take(files[half:], paths)

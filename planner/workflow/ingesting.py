@@ -1,34 +1,35 @@
 """Stores results sheets and dilatometer runs, recalibrates, and says what changed."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, cast
+from os import PathLike
 
+from lab_data import dilatometry
+from lab_data.dilatometry import Analysis, Method
 from lab_data.errors import Refusal
-from lab_data.layout import Layout
 from lab_data.notebook import Notebook
-from lab_data.records import Added, Contents, File, Measurement, Run, Sheet
+from lab_data.records import Added, Contents, File, Measurement, Run
 from lab_data.sheets import is_sheet, read_sheet
 from planner._util.progress import track
 from planner._util.tables import Record, Result
 from planner.problem.study import Study
-from planner.workflow import review
+from planner.workflow import inputs, review
+from planner.workflow.forecasting import forecasts, implied_bounds, set_aside
+from planner.workflow.outdated import worth_replanning
 from planner.workflow.workspace import Workspace
-
-if TYPE_CHECKING:
-    from lab_data.dilatometry import Analysis, Method
 
 
 @dataclass(frozen=True)
 class Ingested(Result):
+    """What an ingest, an edit, a retraction or an undo has changed."""
+
     results: list[Record] = field(default_factory=list)
     """Each measurement added or retracted, with what was predicted for it beforehand."""
     notes: list[str] = field(default_factory=list)
     before: Record | None = None
     after: Record | None = None
     """The design-space shares, or None if the models did not change."""
-    runs: "list[tuple[File, Analysis]]" = field(default_factory=list)
+    runs: list[tuple[File, Analysis]] = field(default_factory=list)
     compositions: list[Record] = field(default_factory=list)
     """Each new or changed content: ``melt``, ``element``, ``aim``, ``was``, ``analysed``."""
     leaving: list[Record] = field(default_factory=list)
@@ -40,59 +41,79 @@ class Ingested(Result):
     notes_by_file: dict[str, list[str]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Delivery:
-    """Files that have been read but not stored. Reading comes first, to hold the lock briefly."""
-
-    layout: Layout
-    sheets: list[Sheet]
-    runs: "list[tuple[File, Analysis]]"
-    notes: dict[str, list[str]]
-    """By the file's name."""
-
-
-def ingest_files(
+def ingest(
     workspace: Workspace,
-    files: Sequence[File],
-    *,
+    *files: inputs.Alloys,
     melt: str | None = None,
     correct: bool = False,
+    replaces: Sequence[str] | str = (),
     as_new: bool = False,
-    replaces: Sequence[str] = (),
-    columns: str | None = None,
-    method: str = "tangent",
-    dry_run: bool = False,
-    headings: Mapping[str, str] | None = None,
+    headings: Sequence[str] | Mapping[str, str] | None = None,
     lab: str = "",
+    dry_run: bool = False,
+    method: Method = "tangent",
+    columns: str | None = None,
     again: bool = False,
 ) -> Ingested:
-    """``headings`` are the lab's own with ours, and are remembered; one with none is forgotten.
+    """Stores results sheets and dilatometer files, all or none, and recalibrates once.
 
-    With ``again``, stored runs take the readings that their files give now.
+    A file may also be a folder, a list of dicts or a DataFrame. ``again`` is for ``reread``.
+
+    Args:
+        melt: The melt of the dilatometer runs, and of sheets that name none.
+        correct: Replace values that have changed.
+        replaces: Withdraw all that this stored file said and the new files do not repeat.
+        as_new: Store rows although they look like stored ones, renamed.
+        headings: What a heading of yours stands for, as in 'Zeit=t90 [min]'. The campaign
+            remembers it; 'Zeit=' forgets it.
+        lab: Whose results they are, where a file does not say. Each name gets its own offset.
+        dry_run: Say what would change, and store nothing.
+        method: How a run's starts and finishes are read. The offset is a strain of 1e-4.
+        columns: The columns of curves without a known header, in order:
+            _,time:s,strain:%,temperature:C (_ skips one; length:um is a change in length).
     """
+    given, study, lab = inputs.as_files(files), workspace.study, lab.strip()
+    replaces = [replaces] if isinstance(replaces, str | PathLike) else replaces
+    replaced = [str(name) for name in replaces if name]
+    mapped = _mapped(headings) if isinstance(headings, Sequence) else dict(headings or {})
     with workspace.notebook() as notebook:
-        known = notebook.headings() | dict(headings or {})
-        is_anew = again or replaces or (correct and len(files) == 1)
-        stored = [] if is_anew else [file for file in files if notebook.has_read(file)]
-    known = {theirs: ours for theirs, ours in known.items() if ours}
-    study, lab = workspace.study, lab.strip()
-    delivery = read_delivery(study, files, columns, method, known, lab, melt, stored)
-    notes = delivery.notes
-    wanted = {column.name for column in delivery.layout.quantities}
+        known = {theirs: ours for theirs, ours in (notebook.headings() | mapped).items() if ours}
+        is_anew = again or replaced or (correct and len(given) == 1)
+        stored = [] if is_anew else [file for file in given if notebook.has_read(file)]
+
+    # The files are read before the write lock is taken, so that it is held only briefly.
+    layout, readers = replace(study.layout, headings=known), study.registry.readers
+    notes: dict[str, list[str]] = {file.name: [] for file in given}
+    sheets, runs = [], []
+    for file in track(given, "Reading files"):
+        try:
+            if any(reader.recognizes(file) for reader in readers) or not is_sheet(file, layout):
+                runs.append((file, read_run(study, file, columns, method)))
+                continue
+            sheet = read_sheet(file, layout, melt or "")
+            rows = (replace(row, lab=row.lab or lab) for row in sheet.rows)
+            sheets.append(replace(sheet, rows=tuple(rows)) if lab else sheet)
+            notes[file.name] += sheet.notes
+        except Refusal as refusal:
+            # A file that an earlier release stored, and that this one cannot read, stops no other.
+            if file not in stored:
+                raise
+            notes[file.name] += [f"{file.name} is stored already. Read now: {refusal}"]
 
     def store(notebook: Notebook) -> Added:
         """Sheets go first, since a run needs its melt."""
-        if headings:
-            notebook.remember_headings(headings)
-        added = notebook.add(*delivery.sheets, correct=correct, as_new=as_new, replaces=replaces)
+        if mapped:
+            notebook.remember_headings(mapped)
+        added = notebook.add(*sheets, correct=correct, as_new=as_new, replaces=replaced)
         said = [*(note for own in notes.values() for note in own), *added.notes]
         for name, own in notes.items():
             own += [note for note in added.notes if note.startswith(f"{name} ")]
-        for file, found in delivery.runs:
+        wanted = {column.name for column in layout.quantities}
+        for file, found in runs:
             results = {name: value for name, value in found.results.items() if name in wanted}
             run = Run(file, found.conditions | found.process, results, found.curve, columns, lab)
-            options = {"correct": correct, "again": again or bool(replaces)}
-            part = notebook.add_run(run, delivery.layout, melt, study.registry.readers, **options)
+            options = {"correct": correct, "again": again or bool(replaced)}
+            part = notebook.add_run(run, layout, melt, readers, **options)
             # What was noticed in a run is worth saying once, not each time its folder is ingested.
             remarks = found.notes if part.measurements or not results else ()
             notes[file.name] = [*(f"{file.name}: {remark}" for remark in remarks), *part.notes]
@@ -100,45 +121,49 @@ def ingest_files(
         return replace(added, notes=tuple(said))
 
     outcome = recalibrated(workspace, store, "ingest", dry_run)
-    for name, own in notes.items():
-        own += outcome.notes_by_file.get(name, [])
-    by_file = {name: outcome.notes if len(files) == 1 else own for name, own in notes.items()}
-    return replace(outcome, runs=delivery.runs, notes_by_file=by_file)
+    by_file = {
+        name: outcome.notes if len(given) == 1 else own + outcome.notes_by_file.get(name, [])
+        for name, own in notes.items()
+    }
+    return replace(outcome, runs=runs, notes_by_file=by_file)
 
 
-def read_delivery(
-    study: Study,
-    files: Sequence[File],
-    columns: str | None,
-    method: str,
-    headings: Mapping[str, str] | None = None,
-    lab: str = "",
-    melt: str | None = None,
-    stored: Collection[File] = (),
-) -> Delivery:
-    """A ``stored`` file that this release cannot read has had its say, and stops no other."""
-    layout = replace(study.layout, headings=headings or {})
-    delivery = Delivery(layout, [], [], {file.name: [] for file in files})
-    for file in track(files, "Reading files"):
-        claimed = any(reader.recognizes(file) for reader in study.registry.readers)
-        try:
-            if not claimed and is_sheet(file, layout):
-                sheet = read_sheet(file, layout, melt or "")
-                rows = (replace(row, lab=row.lab or lab) for row in sheet.rows)
-                delivery.sheets.append(replace(sheet, rows=tuple(rows)) if lab else sheet)
-                delivery.notes[file.name] += sheet.notes
-            else:
-                delivery.runs.append((file, _read_run(study, file, columns, method)))
-        except Refusal as refusal:
-            if file not in stored:
-                raise
-            delivery.notes[file.name] += [f"{file.name} is stored already. Read now: {refusal}"]
-    return delivery
+def ingest_files(workspace: Workspace, files: Sequence[File], as_new: bool) -> Ingested:
+    return ingest(workspace, *files, as_new=as_new)
 
 
-def _read_run(study: Study, file: File, columns: str | None, method: str) -> "Analysis":
-    from lab_data import dilatometry
+def reread(
+    workspace: Workspace,
+    file: str,
+    method: Method = "tangent",
+    columns: str | None = None,
+    dry_run: bool = False,
+) -> Ingested:
+    """Reads a stored dilatometer file again, and puts its readings in place of the old ones.
 
+    Args:
+        file: The name under which the run was stored.
+        method: How its starts and finishes are read. The offset is a strain of 1e-4.
+        columns: Its columns, as for an ingest. Default: those that were named then.
+        dry_run: Say what would change, and store nothing.
+    """
+    with workspace.notebook() as notebook:
+        run, named = notebook.stored_run(file)
+    columns = columns or named
+    return ingest(workspace, run, columns=columns, method=method, dry_run=dry_run, again=True)
+
+
+def _mapped(texts: Sequence[str]) -> dict[str, str]:
+    """Our heading for each of the lab's, from lines of THEIRS=OURS. Theirs may hold a ``=``."""
+    lines = (texts if isinstance(texts, str) else "\n".join(texts)).splitlines()
+    parts = [line.rpartition("=") for line in lines if line.strip()]
+    if not all(theirs.strip() for theirs, _, _ in parts):
+        raise Refusal("Give each heading as THEIRS=OURS, as in Heat No.=melt.")
+    return {theirs.strip(): ours.strip() for theirs, _, ours in parts}
+
+
+def read_run(study: Study, file: File, columns: str | None, method: Method) -> Analysis:
+    """The readings of a dilatometer file. Any other file is refused."""
     readers = study.registry.readers
     if not (columns or dilatometry.is_curve(file, readers)):
         header = ",".join(["melt", *study.space.ranges, *study.measured])
@@ -148,8 +173,7 @@ def _read_run(study: Study, file: File, columns: str | None, method: str) -> "An
             "Name your own headings with --map 'THEIRS=OURS'. "
             "For a curve, name its columns with --columns."
         )
-    curve = dilatometry.read_curve(file, columns, readers)
-    return dilatometry.analyze(curve, cast("Method", method))
+    return dilatometry.analyze(dilatometry.read_curve(file, columns, readers), method)
 
 
 def recalibrated(
@@ -170,10 +194,6 @@ def recalibrated(
         )
         if view.revision == earlier.revision:
             return outcome
-
-        from planner.workflow.forecasting import forecasts, implied_bounds, set_aside
-        from planner.workflow.outdated import worth_replanning
-
         before = workspace.calibrated(notebook, view=earlier)
         old = workspace.models_of(notebook, earlier)
         notebook.add_forecasts(forecasts(old, view.contents, before.number))
@@ -190,9 +210,9 @@ def recalibrated(
             *after.shares.get("drift", []),
             *worth_replanning(new, [melt for melt in dict.fromkeys(waiting) if melt in touched]),
         ]
-    by_file = defaultdict(list)
+    by_file: dict[str, list[Record]] = {}
     for measurement, row in zip(measurements, results, strict=True):
-        by_file[measurement.file].append(row)
+        by_file.setdefault(measurement.file, []).append(row)
     return replace(
         outcome,
         results=results,
@@ -207,7 +227,10 @@ def recalibrated(
 
 
 def _only_in(contents: Contents, other: Contents) -> list[Measurement]:
-    """A melt's own result is no news where it has only passed to another row that repeats it."""
+    """The measurements that only ``contents`` has.
+
+    A melt's own result is left out if it has only passed to another row that repeats it.
+    """
     ours, theirs = ({m.id for m in each.measurements} for each in (contents, other))
     gone = [m for m in other.measurements if m.id not in ours and not m.specimen]
     passed_on = {(m.melt, m.quantity, m.value, m.lab, m.ingest) for m in gone}
@@ -239,7 +262,7 @@ def _compositions(before: Contents, after: Contents) -> list[Record]:
 
 def _leaving(before: Contents, after: Contents) -> list[Record]:
     return [
-        {"melt": old.melt, "specimen": old.name, **old.process}
+        review.treated(old)
         for old, new in zip(before.specimens, after.specimens, strict=False)
         if old.status == "pending" != new.status
     ]

@@ -16,8 +16,7 @@ from planner._util.tables import Record, Table
 from planner.workflow.workspace import Workspace
 
 Location = str | PathLike[str]
-Source: TypeAlias = "Location | File | DataFrame"
-Alloys: TypeAlias = "Source | Mapping[str, Any] | Iterable[Mapping[str, Any]]"
+Alloys: TypeAlias = Location | File | DataFrame | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 """A sheet, or one or several rows such as ``{"C": 0.4, ..., "T_iso": 350}``."""
 
 
@@ -50,9 +49,11 @@ def as_files(sources: Sequence[Alloys]) -> list[File]:
 
 
 def read_alloys(workspace: Workspace, alloys: Alloys, may_lack_alloy: bool = False) -> Sheet:
-    """A table is read with the headings that the lab has mapped for its results sheets."""
-    file = as_file(alloys)
-    study = workspace.study
+    """Reads and checks alloys. The ``notes`` name unknown columns and alloys outside the space.
+
+    A table is read with the headings that the lab has mapped for its results sheets.
+    """
+    file, study = as_file(alloys), workspace.study
     layout = study.layout
     if not file.is_form:
         with workspace.notebook() as notebook:
@@ -65,6 +66,32 @@ def read_alloys(workspace: Workspace, alloys: Alloys, may_lack_alloy: bool = Fal
         )
         return replace(sheet, notes=(*sheet.notes, caution))
     return sheet
+
+
+def one_alloy(workspace: Workspace, alloy: Alloys) -> Sheet:
+    sheet = read_alloys(workspace, alloy)
+    if len(sheet.rows) != 1:
+        raise Refusal(
+            f"One alloy is taken at a time, and {sheet.file.name} has {len(sheet.rows)}. "
+            "Keep one row, or give the alloy as NAME=VALUE pairs."
+        )
+    return sheet
+
+
+def alloy_of(workspace: Workspace, melt: str) -> Record | None:
+    """A melt as ``predict`` takes it, with the optional inputs that all its specimens share."""
+    with workspace.notebook() as notebook:
+        contents, space = notebook.contents(), workspace.study.space
+    if not (found := contents.melt(melt)):
+        return None
+    treated = [s.process for s in contents.specimens if s.melt == found.name]
+    shared = {
+        variable: value
+        for variable, value in next(iter(treated), {}).items()
+        if variable in space.variables and variable not in space.of_specimen
+        if all(process.get(variable) == value for process in treated)
+    }
+    return {"melt": found.name, **dict.fromkeys(space.elements, 0.0), **found.composition, **shared}
 
 
 def as_given(answers: Table[Record], sheet: Sheet, alloys: object) -> Table[Record]:

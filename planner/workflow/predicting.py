@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,8 @@ from planner.problem.study import Study
 from planner.region.assessment import TOLERANCES, VERDICTS, Assessment
 from planner.spec.rows import Array, Rows
 from planner.spec.space import Space
+from planner.workflow import inputs
+from planner.workflow.workspace import Workspace
 
 _SETTINGS_TRIED = 36
 _ROWS_COMPARED = 64
@@ -36,7 +37,7 @@ def predictions(models: Models, rows: Rows, quantities: Sequence[str] = ()) -> d
     """
     shown = [models.study.quantity(name).name for name in quantities] or models.study.predictable
 
-    def predict(part: Rows) -> dict[str, Array]:
+    def judge(part: Rows) -> dict[str, Array]:
         judged = Assessment(models, part)
         columns = _inputs(models.study, part, judged.predictions.rows)
         for name in shown:
@@ -59,9 +60,7 @@ def predictions(models: Models, rows: Rows, quantities: Sequence[str] = ()) -> d
 
     models.fit(shown)
     unused = [] if quantities else _unused(models, rows)
-    chunks = (
-        list(in_threads(predict, rows.chunks(CHUNK))) if rows.count > CHUNK else [predict(rows)]
-    )
+    chunks = list(in_threads(judge, rows.chunks(CHUNK))) if rows.count > CHUNK else [judge(rows)]
     columns = {name: np.concatenate([part[name] for part in chunks]) for name in chunks[0]}
     return {name: cells for name, cells in columns.items() if name not in CAVEATS or any(cells)}
 
@@ -108,19 +107,16 @@ def _shown(values: Array) -> Array:
     return significant(np.where(np.abs(values) == ENDLESS, np.copysign(np.inf, values), values))
 
 
-def predict_sheet(models: Models, sheet: Sheet) -> list[Record]:
-    """The sheet's rows in their order, each followed by its predictions."""
-    rows = rows_of(models, sheet)
-    labels: dict[str, Any] = {
-        "melt": [r.melt for r in sheet.rows],
-        "specimen": [r.specimen for r in sheet.rows],
-    }
+def predict(workspace: Workspace, alloys: inputs.Alloys | Sheet) -> Table[Record]:
+    """Quantities with their intervals, and verdicts, for each alloy in the order given."""
+    sheet = alloys if isinstance(alloys, Sheet) else inputs.read_alloys(workspace, alloys)
+    labels = {name: [getattr(row, name) for row in sheet.rows] for name in ("melt", "specimen")}
     labels = {name: column for name, column in labels.items() if any(column)}
-    predicted = records(labels | predictions(models, rows))
-    return [
-        record | {name: text for name, text in row.other.items() if name not in record}
-        for record, row in zip(predicted, sheet.rows, strict=True)
-    ]
+    with workspace.reading() as models:
+        predicted = records({**labels, **predictions(models, rows_of(models, sheet))})
+    for record, row in zip(predicted, sheet.rows, strict=True):
+        record |= {name: text for name, text in row.other.items() if name not in record}
+    return inputs.as_given(predicted, sheet, alloys)
 
 
 def rows_of(models: Models, sheet: Sheet) -> Rows:
@@ -157,34 +153,39 @@ def _with_best_process(models: Models, rows: Rows) -> Rows:
 
 
 def sweep(
-    models: Models,
-    sheet: Sheet,
+    workspace: Workspace,
+    alloy: inputs.Alloys,
     along: str,
-    span: tuple[float, float] | None,
-    points: int,
+    span: tuple[float, float] | None = None,
+    points: int = 50,
     quantities: Sequence[str] = (),
 ) -> Table[Record]:
-    """One alloy's predictions as one input runs through its range, or through ``span``.
+    """One alloy's predictions as one input runs through its range.
 
-    Unless it names its ``quantities``, each row also gets its shortest safe time.
+    Args:
+        alloy: A value for each element and variable.
+        along: The input to vary.
+        span: Its lowest and highest value. Default: its range in the campaign.
+        points: How many values to take, at most.
+        quantities: Predict only these, and leave out the shortest safe hold. That is quicker.
     """
     if not 2 <= points <= MAX_SWEEP:
         raise Refusal(f"A sweep has 2 to {MAX_SWEEP:,} points.")
-    space = models.study.space
+    sheet, study = inputs.one_alloy(workspace, alloy), workspace.study
+    space, window = study.space, study.template.window
     low, high = _swept_range(space, along, span)
     values = (np.geomspace if space.is_log(along) else np.linspace)(low, high, points)
     if not span and along in space.ranges:
         values = space.grid(along, points)
-    rows = rows_of(models, sheet).take(np.zeros(len(values), dtype=int))
-    rows = rows.having({along: significant(values)})
-    if along in space.of_melt:
-        del rows[MELT]
-    columns = predictions(models, rows, quantities)
-    window = models.study.template.window
-    if window and window[1] in space.variables and not quantities:
-        one_figure = along == window[1]
-        shortest = shortest_safe(models, rows.take(slice(1)) if one_figure else rows)
-        columns[f"shortest_{window[1]}"] = np.broadcast_to(shortest, rows.count)
+    with workspace.reading() as models:
+        rows = rows_of(models, sheet).take(np.zeros(len(values), dtype=int))
+        rows = rows.having({along: significant(values)})
+        if along in space.of_melt:
+            del rows[MELT]
+        columns = predictions(models, rows, quantities)
+        if window and window[1] in space.variables and not quantities:
+            shortest = shortest_safe(models, rows.take(slice(1)) if along == window[1] else rows)
+            columns[f"shortest_{window[1]}"] = np.broadcast_to(shortest, rows.count)
     return records(columns)
 
 
@@ -206,9 +207,9 @@ def shortest_safe(models: Models, rows: Rows) -> Array:
 
 
 def _swept_range(space: Space, along: str, span: tuple[float, float] | None) -> tuple[float, float]:
-    inputs = dict.fromkeys([*space.ranges, *space.variables])
-    if along not in inputs:
-        raise Refusal(f"{along} is not an input here. Choose from {', '.join(inputs)}.")
+    names = dict.fromkeys([*space.ranges, *space.variables])
+    if along not in names:
+        raise Refusal(f"{along} is not an input here. Choose from {', '.join(names)}.")
     least, most = space.variables[along].plausible if along in space.variables else (0, 100)
     if not span:
         if within := space.ranges.get(along):

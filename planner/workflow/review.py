@@ -1,12 +1,12 @@
-"""Predictions against results, and the campaign's progress. Needs no models."""
+"""Lists what the notebook holds, and sets results beside their forecasts. It fits no model."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from lab_data.records import REMARKS, CalibrationRecord, Contents, Forecast, Measurement
+from lab_data.records import REMARKS, Batch, Contents, Forecast, Measurement, Melt, Specimen
 from planner._util.formatting import cell, percent
-from planner._util.tables import Record
+from planner._util.tables import Record, Table
 from planner.calibration import scorecard
 from planner.problem.registry import Unavailable
 from planner.workflow import plan
@@ -54,9 +54,7 @@ def status(workspace: Workspace) -> Record:
         "pending_work": plan.sheet(config, contents.melts, pending),
         "hours": hours,
         "cancelled": [
-            {"melt": s.melt, "specimen": s.name, **s.process}
-            for s in undone
-            if s.status == "cancelled" and (s.batch or s.advice)
+            treated(s) for s in undone if s.status == "cancelled" and (s.batch or s.advice)
         ],
         "failed": [melt.name for melt in contents.melts.values() if melt.status == "failed"],
         "scorecard": [dict(row) for row in known[1]],
@@ -64,22 +62,67 @@ def status(workspace: Workspace) -> Record:
         "intervals": {name: width["basis"] for name, width in widths.items()},
         "tested_alloys_only": [n for n, width in widths.items() if width.get("tested_alloys_only")],
         "drift": latest.get("drift", []),
-        "calibrations": progress(calibrations),
+        "calibrations": [
+            {"calibration": record.number, "created": record.created, "reason": record.reason}
+            | {"melts": record.melts, "measurements": record.measurements}
+            | {tolerance: record.shares[tolerance] for tolerance in ("low", "mid", "high")}
+            | {"undecided": undecided(record.shares)}
+            for record in calibrations
+        ],
         "notes": notes,
     }
 
 
-def results(contents: Contents) -> list[Record]:
-    """Every result in force, with its forecast, its melt's composition and that melt's aim."""
+def treated(specimen: Specimen) -> Record:
+    """A row with a specimen's melt, name and treatment."""
+    return {"melt": specimen.melt, "specimen": specimen.name, **specimen.process}
+
+
+def pending(workspace: Workspace) -> Table[Record]:
+    """The work that is proposed and has no results yet, as a sheet to fill in."""
+    with workspace.notebook() as notebook:
+        contents = notebook.contents()
+    waiting = (specimen for specimen in contents.specimens if specimen.status == "pending")
+    return Table(plan.sheet(workspace.config, contents.melts, waiting))
+
+
+def melts(workspace: Workspace) -> Table[Melt]:
+    """Every melt that was proposed or cast, oldest first, with its composition, aim and status."""
+    with workspace.notebook() as notebook:
+        return Table(notebook.contents().melts.values())
+
+
+def batches(workspace: Workspace) -> Table[Batch]:
+    """When each batch was proposed, and with which goal."""
+    with workspace.notebook() as notebook:
+        return Table(notebook.batches())
+
+
+def runs(workspace: Workspace) -> Table[Record]:
+    """The stored dilatometer files."""
+    with workspace.notebook() as notebook:
+        return Table(notebook.runs())
+
+
+def history(workspace: Workspace, melt: str | None = None) -> Table[Record]:
+    """Every value ever stored, of all melts or of one, with its source and what became of it."""
+    with workspace.notebook() as notebook:
+        return Table(notebook.history(melt and notebook.owner(f"{melt}/")[0]))
+
+
+def results(workspace: Workspace) -> Table[Record]:
+    """Every result in force, with its frozen forecast, its melt's composition and its aim."""
+    with workspace.notebook() as notebook:
+        contents = notebook.contents()
     compared = comparisons(contents, contents.measurements)
     inputs = {
         name: {**melt.composition, **{f"aim_{n}": content for n, content in melt.aim.items()}}
         for name, melt in contents.melts.items()
     }
-    return [
+    return Table(
         {**row, **inputs[m.melt], "recorded": m.recorded, "file": m.file}
         for row, m in zip(compared, contents.measurements, strict=True)
-    ]
+    )
 
 
 def comparisons(contents: Contents, measurements: Sequence[Measurement]) -> list[Record]:
@@ -145,19 +188,3 @@ def surprises(results: Sequence[Record], before: Record, after: Record) -> list[
 
 def undecided(shares: Record) -> float:
     return shares["high"] - shares["low"]
-
-
-def progress(calibrations: Iterable[CalibrationRecord]) -> list[Record]:
-    """A row for each calibration, with the shares of the space that it found."""
-    return [
-        {
-            "calibration": record.number,
-            "created": record.created,
-            "reason": record.reason,
-            "melts": record.melts,
-            "measurements": record.measurements,
-            **{tolerance: record.shares[tolerance] for tolerance in ("low", "mid", "high")},
-            "undecided": undecided(record.shares),
-        }
-        for record in calibrations
-    ]

@@ -15,13 +15,13 @@ from lab_data.errors import Refusal
 from planner._util.formatting import cell, plain
 from planner._util.tables import Record, records
 from planner.analysis.window import window_axis
+from planner.campaign import Campaign
 from planner.models.training_data import recipe
 from planner.problem.study import Study
 from planner.region.tested import is_planned
 from planner.report import pages, plots, specification, words
 from planner.report.views import SWEEP_POINTS, Plot, Views
 from planner.spec.quantity import Variable
-from planner.web import bodies
 from planner.web.pages import forms
 from planner.web.pages.forms import Fields
 from planner.web.pages.rendering import page, piece
@@ -87,7 +87,7 @@ def specify_page(
         try:
             wanted = forms.objectives(fields) | {"alloy": alloy or None}
             wanted |= forms.by_input(fields, "within") | forms.by_input(fields, "tolerance")
-            spec = service.campaign.specify(**forms.checked(bodies.Specify, wanted).options())
+            spec = service.campaign.specify(**forms.options(Campaign.specify, wanted))
         except Refusal as refusal:
             problem = str(refusal)
     calibrations = [each for each in views.status["calibrations"] if each["reason"] != "priors"]
@@ -99,8 +99,8 @@ def specify_page(
 
 @router.post("/specify/confirm", dependencies=WRITES)
 def confirm(service: Served, fields: Fields, spec: Annotated[Json[Any], Form()]) -> Response:
-    batch = forms.checked(bodies.Batch, fields | {"confirm": spec})
-    return piece(service, "proposed.html", proposal=service.campaign.propose(**batch.options()))
+    batch = forms.options(Campaign.propose, fields | {"confirm": spec})
+    return piece(service, "proposed.html", proposal=service.campaign.propose(**batch))
 
 
 def _alloy(study: Study, fields: Mapping[str, str]) -> dict[str, Any]:

@@ -1,17 +1,18 @@
 """Reads forms whose fields depend on the campaign."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request
 from pydantic import ValidationError
 
 from lab_data.errors import Refusal
-from planner.web.bodies import Model
+from planner.web.bodies import body_of
 
 Text = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]
-Choice = Annotated[str | None, Form()]
+_body_of = cache(body_of)
 _KINDS = {"int": "a whole number", "float": "a number", "finite": "a number"}
 
 
@@ -30,10 +31,11 @@ async def _filled_fields(fields: AllFields) -> dict[str, str]:
 Fields = Annotated[dict[str, str], Depends(_filled_fields)]
 
 
-def checked(model: type[Model], fields: Mapping[str, Any]) -> Model:
-    """The model of those fields that are its own."""
+def options(use_case: Callable[..., Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a form's fields that are options of the use case, checked and converted."""
+    model = _body_of(use_case)
     try:
-        return model.model_validate({n: v for n, v in fields.items() if n in model.model_fields})
+        return model(**{n: v for n, v in fields.items() if n in model.model_fields}).options()
     except ValidationError as error:
         raise refusal(error.errors()[0]) from error
 

@@ -1,15 +1,13 @@
 """The Plan: proposing work, planning it again, dropping it and bringing it back."""
 
-import dataclasses
-from typing import Any
-
 from fastapi import APIRouter, Response, UploadFile
 
+from planner._util.options import Option, options_of
 from planner.acquisition.request import Request
+from planner.campaign import Campaign
 from planner.problem.study import Study
 from planner.report import conclusions, words
 from planner.report.views import by_melt
-from planner.web import bodies
 from planner.web.pages import forms
 from planner.web.pages.forms import Fields, Text, Tick
 from planner.web.pages.rendering import page, piece, said
@@ -32,19 +30,16 @@ def plan_page(service: Served) -> Response:
     return page(service, "plan.html", limits=_limits(views.study), **context)
 
 
-def _limits(study: Study) -> dict[dataclasses.Field[Any], str]:
-    """The numeric options of a batch, other than its size, that this campaign can honour."""
-    first = next(iter(study.space.of_specimen), None)
+def _limits(study: Study) -> dict[Option, str]:
+    """The numeric options that limit a batch and that this campaign can honour, with labels."""
+    first, options = next(iter(study.space.of_specimen), None), options_of(Request)
     labels = {
-        "melts": "",
-        "specimens": "",
-        "baths": "Baths, at most"
-        if study.template.window
-        else first and f"Values of {first}, at most",
+        "seed": "Seed",
+        "replicates": "Replicates",
+        "baths": first and f"{'Baths' if study.template.window else f'Values of {first}'}, at most",
         "hours": "Hours, at most" if study.template.seconds else "",
     }
-    numeric = (o for o in dataclasses.fields(Request) if o.type in (int, int | None, float | None))
-    return {o: label for o in numeric if (label := labels.get(o.name, o.name.capitalize()))}
+    return {options[name]: label for name, label in labels.items() if label}
 
 
 @router.post("/propose", dependencies=WRITES)
@@ -53,10 +48,10 @@ def propose(service: Served, fields: Fields, candidates: UploadFile | None = Non
     goal = campaign.study.registry.goals.get(fields.get("goal", ""))
     wanted = forms.objectives(fields) if goal and goal.takes_objectives else {}
     wanted |= forms.by_input(fields, "within") | {"recut": "all-new" not in fields}
-    batch = forms.checked(bodies.Batch, fields | wanted)
+    batch = forms.options(Campaign.propose, fields | wanted)
     before = len(campaign.batches())
     among = uploaded(candidates) if candidates and candidates.filename else None
-    proposal = campaign.propose(**batch.options(), candidates=among)
+    proposal = campaign.propose(**batch, candidates=among)
     if len(campaign.batches()) == before:
         text = "Someone has already proposed this week's melts. They are below; none were added."
         return said(service, text, tone="notice")

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 
+from planner.campaign import Campaign
 from planner.report.conclusions import conclusions
 from planner.report.document import compose, write_up
 from planner.report.views import Views
-from planner.web import bodies
 from planner.web.pages import forms
 from planner.web.pages.rendering import page
 from planner.web.service import Served, download
@@ -35,7 +35,7 @@ def report(service: Served) -> Response:
 @router.get("/write-up")
 def final_report(service: Served, fields: forms.Fields) -> Response:
     """By the objective that the form gives, or else by the campaign's."""
-    objective = forms.checked(bodies.Specify, forms.objectives(fields)).options()
+    objective = forms.options(Campaign.status, forms.objectives(fields))
     views = Views(service.campaign, **objective) if any(objective.values()) else service.views()
     return download(write_up(views).html, "write-up.html", "text/html")
 

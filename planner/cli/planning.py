@@ -1,0 +1,97 @@
+"""Commands that plan work, and the plan as tables."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import click
+
+from lab_data.errors import Refusal
+from planner._util.tables import Record
+from planner.campaign import Campaign
+from planner.cli.options import command
+from planner.cli.output import LABELS, note, show_table
+from planner.report import words
+from planner.workflow.plan import Proposal
+
+
+@command(Campaign.propose)
+def propose(campaign: Campaign, fmt: str, **options: Any) -> None:
+    """Choose the next batch and record it as pending.
+
+    With --format csv, the output is a results sheet to fill in.
+    """
+    campaign.propose(deliver=partial(show_proposal, campaign, fmt), **options)
+
+
+@command(Campaign.next)
+@click.argument("melt")
+def next(campaign: Campaign, melt: str, fmt: str, **options: Any) -> None:
+    """Plan a cast melt's untested specimens again, from all that is known of it now.
+
+    Options that are not given stay as they were for the melt's batch.
+    """
+    campaign.next(melt, deliver=partial(show_proposal, campaign, fmt), **options)
+
+
+@command()
+def pending(campaign: Campaign, fmt: str) -> None:
+    """Print the pending work again, as a sheet to fill in."""
+    rows = campaign.pending()
+    show_plan(campaign, rows, fmt)
+    if not rows:
+        note("Nothing is pending.")
+
+
+@command(Campaign.cancel)
+@click.argument("names", nargs=-1, metavar="[MELT|SPECIMEN]...")
+@click.option("--undo", is_flag=True, help="Bring back cancelled work, or a melt marked as failed.")
+def cancel(campaign: Campaign, names: Sequence[str], failed: bool, undo: bool, fmt: str) -> None:
+    """Drop pending work: of the melts or specimens named, or all of it."""
+    if undo and failed:
+        raise click.UsageError("Give --undo or --failed, not both.")
+    rows = campaign.reinstate(*names) if undo else campaign.cancel(*names, failed=failed)
+    show_table(rows, fmt, first=LABELS)
+    note(f"{'Brought back' if undo else 'Cancelled'} {len(rows)} pending specimen(s).")
+    if failed:
+        note("The casting is recorded as failed. Melts like it will be avoided.")
+
+
+def show_proposal(campaign: Campaign, fmt: str, proposal: Proposal) -> None:
+    """Flushes its output, so that a full disk or a closed pipe is known before it is recorded."""
+    show_plan(campaign, proposal.rows, fmt)
+    show_table(proposal.pareto, title="Best so far (Pareto set)", aside=fmt != "table")
+    sys.stdout.flush()
+    note(*proposal.notes)
+
+
+def show_plan(campaign: Campaign, rows: Sequence[Record], fmt: str) -> None:
+    """Prints the sheet to fill in. As a table, it gives each melt's own columns only once."""
+    if fmt != "table" or not rows:
+        show_table(rows, fmt, first=LABELS)
+        return
+    absent = {}
+    with suppress(Refusal):  # Pending work is shown also while a plugin is missing.
+        absent = {f"predicted_{name}": q.absent for name, q in campaign.study.quantities.items()}
+    rows = [row | {n: "none" for n in row if row[n] == absent.get(n) is not None} for row in rows]
+    first = {row["melt"]: row for row in reversed(rows)}
+    filled = words.filled(rows, dict.fromkeys(name for row in rows for name in row))
+    of_melt = [
+        name
+        for name in filled
+        if name not in ("specimen", "p_accept", "why")
+        and all(row.get(name) == first[row["melt"]].get(name) for row in rows)
+    ]
+
+    def narrow(part: Sequence[Record], names: Sequence[str]) -> Sequence[Record]:
+        return [{name.replace("predicted_", "~"): row.get(name) for name in names} for row in part]
+
+    of_specimen = sorted((name for name in filled if name not in of_melt), key="why".__eq__)
+    legend = "(~ as predicted when planned)"
+    if len(first) == len(rows):
+        show_table(narrow(rows, sorted(filled, key="why".__eq__)), title=f"Specimens {legend}")
+        return
+    show_table(narrow(list(first.values())[::-1], of_melt), title=f"Melts {legend}")
+    show_table(narrow(rows, of_specimen), title="Specimens")
