@@ -155,7 +155,7 @@ def sources(quantities: tuple[str, ...], folder: Path | None, mirror: str, fmt: 
 
 @command()
 @click.option("--port", default=8000, type=click.IntRange(0, 65535), help="Default: 8000. 0: any.")
-@click.option("--host", default="127.0.0.1", help="Default: 127.0.0.1. Others need a token.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
 @click.option(
     "--token",
     envvar="PLANNER_TOKEN",

@@ -25,7 +25,7 @@ class Body(BaseModel):
 
     def options(self) -> dict[str, Any]:
         """The options that were given. The use case has its own defaults for the others."""
-        return {n: v for n, v in self if n in self.model_fields_set and v not in (None, "")}
+        return self.model_dump(exclude_unset=True, exclude_none=True)
 
 
 def body_of(use_case: Callable[..., Any], without: Collection[str] = (), **more: Any) -> Any:

@@ -43,6 +43,8 @@ def test_the_api_answers_as_the_command_line_does(client, campaign, planner_cli)
         ("specify", '{"confirm": "campaign.toml"}', "confirm"),
         ("results", '[{"melt": "A1", "Ms": "hot"}]', "hot"),
         ("ingest", "{}", "files"),
+        ("retract", '{"name": ""}', "no "),
+        ("undo", '{"again": true}', "again"),
     ],
 )
 def test_bad_requests_get_one_message(client, path, body, said):
@@ -79,6 +81,20 @@ def test_work_is_planned_and_results_are_amended(client, campaign):
         client.get("/api/study").json()["constraints"]["bainite_time"]
         == "t90 below hold_s and 10800 s"
     )
+
+
+def test_the_upload_form_has_the_options_of_an_ingest(client, campaign):
+    def upload(name, text, **options):
+        return client.post("/api/ingest", files={"files": (name, text)}, data=options)
+
+    for name, row in {"a.csv": "A1,0.4,1.5,245", "b.csv": "B1,0.6,1.5,265"}.items():
+        sheet = f"Heat,C,Si,Start\n{row}\n"
+        upload(name, sheet, headings="Heat=melt\nStart=Ms", melt="", columns="").raise_for_status()
+    sheet = "melt,C,Si,Ms\nC1,0.3,1,350\n"
+    assert "dryrun" in upload("c.csv", sheet, dryrun=True).json()["detail"]
+    assert [row["measured"] for row in campaign.results()] == [245, 265]
+    upload("c.csv", sheet, replaces=["a.csv", "b.csv"], lab="B").raise_for_status()
+    assert [(row["melt"], row["lab"]) for row in campaign.results()] == [("C1", "B")]
 
 
 def test_a_result_typed_under_the_wrong_hold_is_replaced_and_not_doubled(client, campaign):
