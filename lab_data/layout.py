@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from lab_data.records import Row, Value
@@ -25,6 +26,8 @@ class Column:
     """The number that a cell ``none`` stands for, as for a phase that does not form."""
     choices: tuple[str, ...] = ()
     """The names that its cells may have, if it is a choice and not a number."""
+    is_share: bool = False
+    """Whether it is a part of the specimen, in %. The shares of one specimen add up to 100."""
 
     def word(self, value: Value) -> str:
         """How a sheet writes the value, if not as a number."""
@@ -74,19 +77,28 @@ class Layout:
     """The elements that every alloy of the template's kind holds, such as carbon in a steel."""
     check_alloy: Callable[[Mapping[str, float]], str | None] | None = None
     """Why a composition is not of the template's kind, or None if it is."""
-    advise: "Callable[[Layout, Sequence[Row], Sequence[str]], Advice] | None" = None
-    """Judges the rows of a results table and the headings in it that the layout does not know."""
+    advise: "Callable[[Layout, Sequence[Row], Sequence[str]], Sequence[list[str]]] | None" = None
+    """From a table's rows and its unknown headings: why it is refused, and how to declare them."""
 
-    @property
+    @cached_property
+    def inputs(self) -> dict[str, Column]:
+        """The required and the optional process variables, by name."""
+        return {column.name: column for column in (*self.process, *self.optional)}
+
+    @cached_property
     def fixed(self) -> dict[str, float]:
         """The content of each element whose range is one value. A sheet need not state these."""
         return {name: low for name, (low, high) in self.ranges.items() if low == high}
 
+    def missing(self, process: Mapping[str, object]) -> list[str]:
+        """The variables that every specimen must state, and that this treatment lacks."""
+        return [c.name for c in self.process if c.name not in process and c.per != "melt"]
+
     def word(self, quantity: str, value: Value) -> str:
         return next((c.word(value) for c in self.quantities if c.name == quantity), "")
 
-    @property
+    @cached_property
     def per_melt(self) -> frozenset[str]:
         """The names of the columns that have one value for a whole melt."""
-        columns = (*self.process, *self.optional, *self.quantities)
+        columns = (*self.inputs.values(), *self.quantities)
         return frozenset(column.name for column in columns if column.per == "melt")

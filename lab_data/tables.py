@@ -5,8 +5,11 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+import chardet
 
 from lab_data.errors import Refusal
 from lab_data.records import File
@@ -18,7 +21,7 @@ MAX_FILE_BYTES = 200_000_000
 MAX_FILES = 2_000
 MAX_CELLS = 10_000_000
 
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _DELIMITERS = ",;\t|"
 _WHOLE_CELL = re.compile(rf"[^{_DELIMITERS}]+|[\s<>+-]*\d+,\d+\s*")
 _BY_PRODUCTS = ("thumbs.db", "desktop.ini")
@@ -68,15 +71,11 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def decode(content: bytes, name: str = "The file") -> str:
     """Text from UTF-8, UTF-16 or Windows-1252, without its byte-order mark."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    # A table is not prose, so the library's ranking by language misleads: it has lines, though.
-    texts = [str(match) for match in sorted(matches, key=lambda m: _ENCODINGS.index(m.encoding))]
-    text = max(texts, key=lambda t: ("\n" in t or "\r" in t, "\0" not in t), default="\0")
-    if "\0" in text:
-        raise Refusal(f"{name} is not text, or is damaged. Save it as CSV (UTF-8) or as .xlsx.")
-    return text.lstrip("\ufeff")
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    with suppress(UnicodeError):
+        if found["encoding"] and "\0" not in (text := content.decode(found["encoding"])):
+            return text.lstrip("\ufeff")
+    raise Refusal(f"{name} is not text, or is damaged. Save it as CSV (UTF-8) or as .xlsx.")
 
 
 def read_grids(file: File, max_cells: int = MAX_CELLS, as_shown: bool = False) -> list[Grid]:

@@ -14,6 +14,8 @@ _MOST_IMPURITY = 1.0
 """In wt.%, for an element of which neither the campaign nor its template knows anything."""
 _ABOVE_RANGE, _BELOW_RANGE = 5, 30
 """A content so many times above or below the top of its range is in doubt."""
+_MOST_OF_ALL_SHARES = 110
+"""In %. It is above 100, since a count of bainite includes the films that X-rays count as RA."""
 
 
 def check_sizes(table: Table, rows: Sequence[Row], layout: Layout, of_results: bool) -> None:
@@ -50,6 +52,7 @@ def check_sizes(table: Table, rows: Sequence[Row], layout: Layout, of_results: b
                     f"{table.name}: all cells of {name} are under {most:g} %, and may be fractions "
                     f"of 1. Head it '{name} [fraction]' or '{name} [%]'."
                 )
+    _check_shares(table, rows, layout)
     analysed = [row for row in rows if row.composition]
     _check_fractions(table, analysed, layout, of_results)
     for row in analysed if len(table.report.problems) == problems else ():
@@ -57,6 +60,17 @@ def check_sizes(table: Table, rows: Sequence[Row], layout: Layout, of_results: b
             table.refuse(f"{row.where}: the elements add up to over 100 wt.%. Check their units.")
         elif layout.check_alloy and (reason := layout.check_alloy(row.composition)):
             table.refuse(f"{row.where}: {reason}")
+
+
+def _check_shares(table: Table, rows: Sequence[Row], layout: Layout) -> None:
+    names = [column.name for column in layout.quantities if column.is_share]
+    for row in rows:
+        shares = {n: v for n in names if (v := row.values.get(n)) and v.relation != "<"}
+        if (total := sum(value.number for value in shares.values())) > _MOST_OF_ALL_SHARES:
+            table.refuse(
+                f"{row.where}: {listed(f'{name} {value}' for name, value in shares.items())} add "
+                f"up to {total:g} %. Give each as a share of the whole specimen."
+            )
 
 
 def _is_bare(table: Table, index: int) -> bool:

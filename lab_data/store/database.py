@@ -23,10 +23,6 @@ from lab_data.store.faults import check, explained
 WAIT_FOR_WRITER_S = 1800.0
 WAIT_FOR_COMMIT_S = 60.0
 
-Stamp = tuple[str, int, int, int]
-"""Names one state of a notebook. The token tells of our own writes, which a file's coarse clock
-may miss; the file's identity, size and time tell of those of other programs."""
-
 _UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
@@ -66,25 +62,6 @@ def write_lock(db: Database, path: Path) -> Iterator[None]:
         db.commit()
     finally:
         db.rollback()
-
-
-def stamp(db: Database, path: Path) -> Stamp:
-    (token,) = db.execute("select token from stamp").fetchone()
-    return file_stamp(token, path)
-
-
-def file_stamp(token: str, path: Path) -> Stamp:
-    try:
-        file = path.stat()
-    except OSError:  # The connection may still work, and will say so if it does not.
-        return token, 0, 0, 0
-    return token, file.st_ino, file.st_size, file.st_mtime_ns
-
-
-def restamp(db: Database) -> str:
-    token = uuid4().hex
-    db.execute("update stamp set token = ?", (token,))
-    return token
 
 
 def _begin(db: Database) -> None:

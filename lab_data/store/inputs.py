@@ -7,70 +7,72 @@ nothing against an analysis or a run.
 import json
 from collections.abc import Sequence
 
-from lab_data.store.ledger import Slot, SpecimenRow, Statement, as_text
-from lab_data.store.matching import Line
-from lab_data.store.writing import Cell, Writer
+from lab_data.store import files
+from lab_data.store.matching import Entry
+from lab_data.store.statements import Owner, Slot, Statement, as_text
+from lab_data.store.writing import Claim, Writer
 
 # A melt misses its aim by at most this many wt.%, plus this share. More is taken for a slip.
 _MISS_WT, _MISS_SHARE = 0.25, 0.5
+# So is a content above a trace that is this many times its aim, or the reverse.
 _TRACE_WT, _DECIMAL_SLIP = 0.1, 8.0
 
 
-def add_composition(writer: Writer, lines: Sequence[Line]) -> None:
-    """The composition of one melt, and the process variables that all its specimens share."""
-    ledger, melt, row = writer.ledger, lines[0].melt, lines[0].row
-    known = ledger.of(melt, None, "element")
-    aim = {s.name: s.number or 0.0 for s in known if s.origin == "proposed" and s.stands}
-    is_analysis = not any(x.row.values or x.treatment or x.row.proposed for x in lines)
-    actual = ledger.inputs(melt, None, "element") if aim else {}
+def add_composition(writer: Writer, entries: Sequence[Entry]) -> None:
+    """Stores the composition of one melt, and the process variables that its specimens share."""
+    melt, row = entries[0].melt, entries[0].row
+    aim = {
+        s.name: s.number for s in melt.statements["element"] if s.origin == "proposed" and s.stands
+    }
+    is_analysis = not any(e.row.values or e.treatment or e.row.proposed for e in entries)
+    actual = melt.inputs("element") if aim else {}
     for name, content in row.composition.items():
         is_aim = aim and as_text(content) == as_text(aim.get(name, 0.0))
         if is_aim and _is_only_a_copy(writer, actual.get(name), content, is_analysis):
             continue
-        is_new = writer.write(Slot(melt, None, "element", name), [Cell(row, content)])
+        is_new = writer.write(Slot(melt, "element", name), [Claim(row, content)])
         if is_new and name in aim and _is_far(content, aim[name]):
             objection = f"{name} of {melt} is {content:g}, far from its aim {aim[name]:g}"
             writer.object(row, objection, objection)
-    for name, value in ((n, v) for n, v in row.process.items() if n not in lines[0].treatment):
-        old = ledger.inputs(melt, None, "process").get(name)
-        plans = (s.text for s in ledger.under(melt) if s.origin == "proposed" and s.name == name)
+    for name, value in ((n, v) for n, v in row.process.items() if n not in entries[0].treatment):
+        old = melt.inputs("process").get(name)
+        plans = (s.text for s in melt.everything() if s.origin == "proposed" and s.name == name)
         if not (as_text(value) in plans and _is_only_a_copy(writer, old, value, is_analysis)):
-            writer.write(Slot(melt, None, "process", name), [Cell(row, value)])
+            writer.write(Slot(melt, "process", name), [Claim(row, value)])
 
 
-def add_treatment(writer: Writer, line: Line, specimen: int) -> None:
-    """What was done to a tested specimen. Each of the plans that it has had may come back."""
-    ledger, row = writer.ledger, line.row
-    known = ledger.of(line.melt, specimen, "process")
-    plans = {(each.name, each.text) for each in known if each.origin == "proposed"}
-    actual = ledger.inputs(line.melt, specimen, "process") if plans else {}
+def add_treatment(writer: Writer, entry: Entry, specimen: Owner) -> None:
+    """Stores what was done to a tested specimen. Its row may repeat any plan that it has had."""
+    plans = [each for each in specimen.statements["process"] if each.origin == "proposed"]
+    planned = {(each.name, each.text) for each in plans}
+    actual = specimen.inputs("process") if plans else {}
     # The lab's own plan goes with the row that has carried it out, should that be replaced.
-    writer.mentioned.update(s for s in known if s.origin == "proposed" and s.file and s.stands)
-    for name, value in line.treatment.items():
-        slot, old = Slot(line.melt, specimen, "process", name), actual.get(name)
-        if old and (name, as_text(value)) in plans:
+    writer.mentioned.update(each for each in plans if each.file and each.stands)
+    for name, value in entry.treatment.items():
+        slot, old = Slot(specimen, "process", name), actual.get(name)
+        if old and (name, as_text(value)) in planned:
             if old.origin == "proposed" and old.text == as_text(value):
                 # An optional figure stays a plan, so that a run may yet show what was really done.
                 if all(name != column.name for column in writer.sheet.layout.process):
                     continue
             elif old.origin == "proposed" and not (old.file or old.original):
                 text = "has the plan from before `planner next`, taken as what was run, for {}"
-                writer.remark(text, ledger.describe(slot))
+                writer.remark(text, slot)
             else:
-                is_meant = not row.proposed and (writer.correct or old.origin != "read")
+                is_meant = not entry.row.proposed and (writer.correct or old.origin != "read")
                 if _is_only_a_copy(writer, old, value, is_meant):
                     continue
-        writer.write(slot, [Cell(row, value)])
+        writer.write(slot, [Claim(entry.row, value)])
 
 
-def add_plan(writer: Writer, line: Line, specimen: SpecimenRow) -> None:
-    """A treatment with no result is the lab's own plan, unless the specimen has had that plan."""
+def add_plan(writer: Writer, entry: Entry, specimen: Owner) -> None:
+    """Stores a treatment without a result as the lab's own plan, unless it is an earlier plan."""
     ledger, file = writer.ledger, writer.sheet.file
-    is_meant = file.is_form or (writer.correct and not line.row.proposed)
-    for name, value in line.treatment.items():
-        slot = Slot(line.melt, specimen.id, "process", name)
-        plans = [s for s in ledger.at(slot) if s.origin == "proposed"]
-        states = ["standing"] if is_meant else ["standing", "corrected", "edited"]
+    is_meant = file.is_form or (writer.correct and not entry.row.proposed)
+    states = ["standing"] if is_meant else ["standing", "corrected", "edited"]
+    for name, value in entry.treatment.items():
+        slot = Slot(specimen, "process", name)
+        plans = [s for s in slot.statements() if s.origin == "proposed"]
         same = [s for s in plans if s.text == as_text(value) and s.state in states]
         writer.mentioned.update(s for s in same if s.file)
         if same or name in writer.read_before:
@@ -90,20 +92,19 @@ def add_plan(writer: Writer, line: Line, specimen: SpecimenRow) -> None:
 def _is_only_a_copy(
     writer: Writer, old: Statement | None, planned: float | str, is_meant: bool
 ) -> bool:
-    """Whether a cell with a planned value is to be passed over, where ``old`` is in force.
+    """Whether a cell that has the planned value is to be passed over, where ``old`` is in force.
 
-    It is also meant if it was typed into a form, or if this is the sheet that ``old`` came from.
+    It is not if the lab means it: by ``is_meant``, in a form, or in the sheet that gave ``old``.
     """
     if old is None or old.text == as_text(planned):
         return not (is_meant or (old and old.origin == "typed"))
-    ledger = writer.ledger
-    results = (s.id for s in ledger.under(old.melt) if s.kind == "result" and s in writer.mentioned)
-    is_its_sheet = old in writer.outgoing or not ledger.mentions(old.file).isdisjoint(results)
+    repeated = (s.id for s in old.owner.melt.results() if s in writer.mentioned)
+    is_its_sheet = old in writer.outgoing or files.mentions(writer.ledger, old.file) & {*repeated}
     if not writer.read_before and (is_meant or is_its_sheet or writer.sheet.file.is_form):
         return False
     what = "the analysis" if old.kind == "element" else "what was run"
     text = f"repeats the proposal, so {what} was kept for {{}}. `planner edit` changes it"
-    writer.remark(text, ledger.describe(old.slot))
+    writer.remark(text, old.slot)
     return True
 
 

@@ -4,6 +4,7 @@ A row with a known name is about that specimen. Any other is about a specimen wi
 Results only tell replicates apart, so that sorting a sheet does not change what it says.
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,16 +12,17 @@ from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
+import scipy
 
 from lab_data.errors import Refusal
 from lab_data.layout import Column, Layout
 from lab_data.records import Row
-from lab_data.store.ledger import BY_HAND, Ledger, SpecimenRow, Statement, as_text
+from lab_data.store.statements import BY_HAND, Owner, Statement, as_text
 
 NEAR_KELVIN = 10.0
 NEAR_RATIO = 1.25
 MAX_PAIRS = 1_000_000
-"""Of a melt's changed rows and the stored specimens that each of them may be about."""
+"""The most pairs of a changed row and a specimen that it may be about, within one melt."""
 
 # What pairing a row with a specimen is worth. Each outweighs those below it.
 _REPEATED_RESULT = 1000.0
@@ -32,28 +34,27 @@ _SAME_OCCURRENCE = 0.1
 
 
 @dataclass(eq=False)
-class Line:
-    """A row of a sheet, and what has become of it."""
+class Entry:
+    """A row of a sheet on its way into the ledger."""
 
     row: Row
-    melt: str
-    """As the notebook spells it."""
+    melt: Owner
     treatment: dict[str, float | str]
     """The row's process variables, without those of the whole melt."""
-    specimen: SpecimenRow | None = None
+    specimen: Owner | None = None
     is_new: bool = False
-    """Whether the row has made its specimen, or brought it back from nothing."""
+    """Whether the row has made its specimen."""
     is_repeat: bool = False
     """Whether it is there only for one more reading of the melt's own results."""
     gained: list[Statement] = field(default_factory=list)
-    """The results that the row has added, where there were none."""
+    """The results that the row has added."""
 
 
 def distance(column: Column, given: float | str, stored: Statement) -> float:
-    """Up to 1, a setting may be the stored one as it was carried out."""
+    """How far a setting is from a stored one. Up to 1, it may be that one as it was carried out."""
     if as_text(given) == stored.text:
         return 0.0
-    if isinstance(given, str) or stored.number is None:
+    if isinstance(given, str) or isinstance(stored.value, str):
         return math.inf
     if column.unit == "°C":
         return abs(given - stored.number) / NEAR_KELVIN
@@ -61,95 +62,88 @@ def distance(column: Column, given: float | str, stored: Statement) -> float:
     return abs(math.log(given / stored.number, NEAR_RATIO)) if is_ratio else math.inf
 
 
-def _band(column: Column, setting: float | str | None) -> int:
-    """Settings that are near each other lie in the same band, or in neighbouring ones."""
+def _band(column: Column, setting: float | str) -> int:
+    """Numbers the settings so that those within a `distance` of 1 differ by at most 1."""
     if isinstance(setting, str) or not setting:
         return 0
     is_linear = column.unit == "°C"
     return math.floor(setting / NEAR_KELVIN if is_linear else math.log(abs(setting), NEAR_RATIO))
 
 
-def missing_process(process: Mapping[str, object], layout: Layout) -> list[str]:
-    return [c.name for c in layout.process if c.name not in process and c.per != "melt"]
-
-
 class _Candidate:
-    """What sheets, plans and runs have said of one specimen."""
+    """A specimen that a row may be about, with what sheets, plans and runs have said of it."""
 
-    def __init__(self, ledger: Ledger, specimen: SpecimenRow) -> None:
-        self.specimen = specimen
-        self.date = ledger.remarks(specimen.melt, specimen).get("date")
+    def __init__(self, specimen: Owner, layout: Layout) -> None:
+        self.specimen, self.layout = specimen, layout
+        self.date = json.loads(specimen.remarks).get("date")
         self.typed: dict[str, str] = {}
         self.former: dict[str, set[str]] = defaultdict(set)
+        """The typed settings that were since edited or retracted."""
         self.planned_or_read: dict[str, list[Statement]] = defaultdict(list)
-        self.results: dict[str, set[str]] = defaultdict(set)
-        self.labs: set[str] = set()
-        for each in ledger.of(specimen.melt, specimen.id, "process"):
-            if each.origin != "typed" and (each.stands or each.origin == "proposed"):
+        for each in specimen.statements["process"]:
+            if each.origin == "proposed" or (each.origin == "read" and each.stands):
                 self.planned_or_read[each.name].append(each)
             elif each.stands:
                 self.typed[each.name] = each.text
             elif each.state in BY_HAND:
                 self.former[each.name].add(each.text)
-        for each in ledger.results_on(specimen):
-            if each.origin == "typed" and (each.stands or each.state in BY_HAND):
-                self.results[each.name].add(each.text)
-                self.labs.add(each.lab)
-        self.is_empty = not (self.results or ledger.inputs(specimen.melt, specimen.id, "process"))
+        typed = [each for each in specimen.results() if each.is_typed]
+        self.results = {(each.name, each.text) for each in typed}
+        self.measured, self.labs = {each.name for each in typed}, {each.lab for each in typed}
 
-    def keys(self, column: Column, layout: Layout) -> set[str | int | None]:
-        """The settings, and bands of settings, that may be within its `distance`. None is any."""
+    def keys(self, column: Column) -> set[str | int | None]:
+        """The settings and bands under which to index it for one variable. None fits any."""
         others = self.planned_or_read.get(column.name, ())
         exact = {*self.former.get(column.name, ()), *(each.text for each in others)}
         if column.name in self.typed:
             return {*exact, self.typed[column.name]}
-        if not others or (layout.process and column not in layout.process):
+        if not others or self._is_optional(column):
             return {None}
         return {*exact, *(_band(column, s.number) + step for s in others for step in (-1, 0, 1))}
 
+    def _is_optional(self, column: Column) -> bool:
+        """Whether a lab may overwrite this figure of a plan at will, and still mean that plan."""
+        return bool(self.layout.process) and column not in self.layout.process
+
     def compared(self, row: Row) -> tuple[list[str], int]:
         """The row's results that the specimen has had, and how many others contradict it."""
-        shared = [(n, as_text(value)) for n, value in row.values.items() if n in self.results]
-        repeated = [text for name, text in shared if text in self.results[name]]
-        return repeated, len(shared) - len(repeated)
+        shared = {(n, as_text(value)) for n, value in row.values.items() if n in self.measured}
+        return [text for _, text in shared & self.results], len(shared - self.results)
 
-    def distance(self, line: Line, layout: Layout) -> tuple[float, bool]:
+    def distance(self, entry: Entry) -> tuple[float, bool]:
         """How far the row's treatment is from the specimen's, and whether that is only in part.
 
-        In part, one has a variable that the other lacks, or the row has an edited value.
+        It is in part if one of them lacks a variable, or if the row has a setting that was edited.
         """
-        far, in_part = 0.0, not self.typed.keys() <= line.treatment.keys()
-        for column in (*layout.process, *layout.optional):
-            name, is_required = column.name, column in layout.process
-            if name not in line.treatment:
-                in_part |= is_required and name in self.planned_or_read and column.per != "melt"
+        lacking = self.planned_or_read.keys() & self.layout.missing(entry.treatment)
+        far, in_part = 0.0, bool(lacking or self.typed.keys() - entry.treatment.keys())
+        for name, given in entry.treatment.items():
+            column, others = self.layout.inputs[name], self.planned_or_read.get(name, ())
+            if (text := as_text(given)) == self.typed.get(name):
                 continue
-            given, others = line.treatment[name], self.planned_or_read.get(name, ())
-            text = as_text(given)
-            if text == self.typed.get(name):
-                continue
-            nearest = min((distance(column, given, each) for each in others), default=None)
-            if text in self.former.get(name, ()) or (nearest is None and name not in self.typed):
+            nearest = min((distance(column, given, each) for each in others), default=math.inf)
+            if text in self.former.get(name, ()) or not (others or name in self.typed):
                 in_part = True
-            elif nearest is None or (name in self.typed and nearest > 0):
+            elif name in self.typed and nearest > 0:
                 return math.inf, False
-            else:  # A lab may overwrite an optional figure of a plan at will.
-                far = max(far, nearest if is_required or not layout.process else min(nearest, 1))
+            else:
+                far = max(far, min(nearest, 1) if self._is_optional(column) else nearest)
         return far, in_part
 
-    def worth(self, line: Line, layout: Layout) -> float:
-        """Zero if the row cannot be about this specimen."""
-        row = line.row
-        if (row.specimen and self.specimen.named) or (fit := self.distance(line, layout))[0] > 1:
-            return 0
-        (far, in_part), (repeated, changed) = fit, self.compared(row)
-        is_shown = any(text.startswith("=") for text in repeated) or (repeated and not changed)
+    def worth(self, entry: Entry) -> float:
+        """How well the row fits this specimen. It is 0 if the row cannot be about it."""
+        row = entry.row
+        (far, in_part), (repeated, changed) = self.distance(entry), self.compared(row)
+        is_proven = any(text.startswith("=") for text in repeated) or (repeated and not changed)
         is_other_lab = row.lab and self.labs and row.lab not in self.labs
         is_other_day = self.results and self.date not in (None, row.remarks.get("date", self.date))
-        if (row.specimen and (changed or is_other_day)) or (is_other_lab and not is_shown):
-            return 0
-        is_filled_in = not self.results and not missing_process(line.treatment, layout)
-        if in_part and not (is_shown or is_filled_in or not row.values):
+        is_filled_in = not (self.results or self.layout.missing(entry.treatment))
+        is_doubtful = is_other_lab or (in_part and row.values and not is_filled_in)
+        if (
+            far > 1
+            or (row.specimen and (changed or is_other_day))
+            or (is_doubtful and not is_proven)
+        ):
             return 0
         if self.results and not row.values:
             return _EMPTY_ROW_OF_A_TESTED_ONE
@@ -157,63 +151,74 @@ class _Candidate:
         return _REPEATED_RESULT * len(repeated) + closeness + _STILL_TO_TEST * (not self.results)
 
 
-def find_specimens(ledger: Ledger, lines: Sequence[Line], layout: Layout, correct: bool) -> None:
-    """Gives each line of one melt its specimen, if the notebook has it."""
-    for line in lines:
-        line.specimen = ledger.specimen(line.melt, line.row.specimen)
-    per_melt, taken = layout.per_melt, {line.specimen for line in lines}
-    lines = [x for x in lines if x.treatment or x.is_repeat or x.row.values.keys() - per_melt]
-    lines = [line for line in lines if not line.specimen]
-    free = [s for s in ledger.specimens(lines[0].melt).values() if s not in taken] if lines else []
-    candidates = [c for s in free if not (c := _Candidate(ledger, s)).is_empty]
-    candidates = _pair_unchanged(lines, candidates)
-    lines = [line for line in lines if not line.specimen]
-    nearby = _nearby(lines, candidates, layout)
-    worth = {(i, j): candidates[j].worth(lines[i], layout) for i, j in nearby}
-    for i, j in _best_pairs({pair: each for pair, each in worth.items() if each}):
-        lines[i].specimen = candidates[j].specimen
-    _require_one_target([(lines[i], candidates[j]) for i, j in nearby], layout, correct)
+def find_specimens(entries: Sequence[Entry], layout: Layout, correct: bool) -> None:
+    """Gives each row of one melt its specimen, if the notebook has it."""
+    melt = entries[0].melt
+    for entry in entries:
+        entry.specimen = melt.specimen(entry.row.specimen)
+    taken = {entry.specimen for entry in entries}
+    free = [
+        e for e in entries if e.treatment or e.is_repeat or e.row.values.keys() - layout.per_melt
+    ]
+    if not (free := [entry for entry in free if not entry.specimen]):
+        return
+    candidates = [_Candidate(s, layout) for s in melt.specimens.values() if s not in taken]
+    candidates = [each for each in candidates if each.results or each.specimen.inputs("process")]
+    candidates = _pair_unchanged(free, candidates)
+    free = [entry for entry in free if not entry.specimen]
+    nearby = _nearby(free, candidates, layout)
+    worth = {(i, j): candidates[j].worth(free[i]) for i, j in nearby}
+    worth = {pair: each for pair, each in worth.items() if each}
+    for i, j in _best_pairs(worth) if worth else ():
+        free[i].specimen = candidates[j].specimen
+    _require_one_target([(free[i], candidates[j]) for i, j in nearby], correct)
+
+
+def _pair_unchanged(entries: Sequence[Entry], candidates: list[_Candidate]) -> list[_Candidate]:
+    """Pairs the rows that are as they were, as most are, and returns the specimens left over."""
+    unchanged = defaultdict(list)
+    for each in reversed(candidates):
+        unchanged[frozenset([*each.typed.items(), *each.results]), *each.labs].append(each.specimen)
+    for entry, row in ((e, e.row) for e in entries if e.row.values and not e.row.specimen):
+        cells = frozenset((n, as_text(v)) for n, v in (entry.treatment | row.values).items())
+        entry.specimen = unchanged[cells, row.lab].pop() if unchanged[cells, row.lab] else None
+    taken = {entry.specimen for entry in entries}
+    return [each for each in candidates if each.specimen not in taken]
 
 
 def _nearby(
-    lines: Sequence[Line], candidates: Sequence[_Candidate], layout: Layout
+    entries: Sequence[Entry], candidates: Sequence[_Candidate], layout: Layout
 ) -> list[tuple[int, int]]:
-    """The places of each line and candidate whose treatments may fit, found through an index."""
-    columns = {column.name: column for column in (*layout.process, *layout.optional)}
+    """The positions of each row and candidate whose treatments may fit, found through an index."""
     index = defaultdict(set)
-    for j, each in enumerate(candidates if lines else ()):
-        for name, column in columns.items():
-            for key in each.keys(column, layout):
+    for j, each in enumerate(candidates if entries else ()):
+        for name, column in layout.inputs.items():
+            for key in each.keys(column):
                 index[name, key].add(j)
 
     @cache
     def admitting(name: str, setting: float | str) -> set[int]:
-        keys = None, as_text(setting), _band(columns[name], setting)
+        keys = None, as_text(setting), _band(layout.inputs[name], setting)
         return set().union(*(index[name, key] for key in keys))
 
     everyone, pairs = set(range(len(candidates))), []
     unnamed = {j for j in everyone if not candidates[j].specimen.named}
-    for i, line in enumerate(lines):
-        fitting = [unnamed if line.row.specimen else everyone]
-        fitting += (admitting(*cell) for cell in line.treatment.items())
+    for i, entry in enumerate(entries):
+        fitting = [unnamed if entry.row.specimen else everyone]
+        fitting += (admitting(*cell) for cell in entry.treatment.items())
         pairs += [(i, j) for j in sorted(set.intersection(*sorted(fitting, key=len)))]
         if len(pairs) > MAX_PAIRS:
             raise Refusal(
-                f"{line.row.where}: melt {line.melt} has too many like specimens to tell which "
+                f"{entry.row.where}: melt {entry.melt} has too many like specimens to tell which "
                 "this row is about. Name it in the column 'specimen', as `planner results` does."
             )
     return pairs
 
 
 def _best_pairs(worth: Mapping[tuple[int, int], float]) -> Iterator[tuple[int, int]]:
-    """The pairs of the highest total worth in which no line or candidate comes twice."""
-    if not worth:
-        return
-    from scipy.cluster.hierarchy import DisjointSet
-    from scipy.optimize import linear_sum_assignment
-
-    # Lines that compete for no candidate, even through others, are solved apart.
-    rivals, groups = DisjointSet(i for i, _ in worth), defaultdict(list)
+    """The pairs of the highest total worth in which no row or candidate comes twice."""
+    # Rows that compete for no candidate, even through others, are solved apart.
+    rivals, groups = scipy.cluster.hierarchy.DisjointSet(i for i, _ in worth), defaultdict(list)
     claimant = {j: i for i, j in worth}
     for i, j in worth:
         rivals.merge(i, claimant[j])
@@ -221,46 +226,27 @@ def _best_pairs(worth: Mapping[tuple[int, int], float]) -> Iterator[tuple[int, i
         groups[rivals[i]].append((i, j, each))
     for group in groups.values():
         firsts, seconds, values = zip(*group, strict=True)
-        lines, row = np.unique(firsts, return_inverse=True)
+        entries, row = np.unique(firsts, return_inverse=True)
         candidates, column = np.unique(seconds, return_inverse=True)
-        gain = np.zeros((len(lines), len(candidates)))
+        gain = np.zeros((len(entries), len(candidates)))
         # Among equals, the first row gets the first specimen.
         gain[row, column] = values + _SAME_OCCURRENCE / ((row + 1) * (column + 1))
-        for i, j in zip(*linear_sum_assignment(gain, maximize=True), strict=True):
+        for i, j in zip(*scipy.optimize.linear_sum_assignment(gain, maximize=True), strict=True):
             if gain[i, j]:
-                yield lines[i], candidates[j]
+                yield entries[i], candidates[j]
 
 
-def _pair_unchanged(lines: Sequence[Line], candidates: list[_Candidate]) -> list[_Candidate]:
-    """Most rows of a growing sheet are as they were. Returns the specimens that are left."""
-    unchanged = defaultdict(list)
-    for each in reversed(candidates):
-        results = ((name, text) for name, texts in each.results.items() for text in texts)
-        unchanged[frozenset([*each.typed.items(), *results]), *each.labs].append(each.specimen)
-    for line in lines:
-        cells = frozenset((n, as_text(v)) for n, v in (line.treatment | line.row.values).items())
-        if line.row.values and not line.row.specimen and unchanged[cells, line.row.lab]:
-            line.specimen = unchanged[cells, line.row.lab].pop()
-    taken = {line.specimen for line in lines}
-    return [each for each in candidates if each.specimen not in taken]
-
-
-def _require_one_target(
-    pairs: Sequence[tuple[Line, _Candidate]], layout: Layout, correct: bool
-) -> None:
-    """An unnamed correction must leave no doubt which specimen it corrects.
-
-    Nor must a changed row whose treatment has been edited.
-    """
-    taken = {line.specimen for line, _ in pairs}
-    sure = {x for x, each in pairs if each.specimen is x.specimen and each.compared(x.row)[0]}
-    for line, each in pairs:
-        if line.row.specimen or line in sure or each.specimen in taken:
+def _require_one_target(pairs: Sequence[tuple[Entry, _Candidate]], correct: bool) -> None:
+    """Refuses an unnamed row that may be a correction of a specimen that it was not paired with."""
+    taken = {entry.specimen for entry, _ in pairs}
+    sure = {e for e, each in pairs if each.specimen is e.specimen and each.compared(e.row)[0]}
+    for entry, each in pairs:
+        if entry.row.specimen or entry in sure or each.specimen in taken:
             continue
-        is_changed = (correct or each.former) and each.compared(line.row)[1]
-        if is_changed and each.distance(line, layout)[0] == 0:
+        is_changed = (correct or each.former) and each.compared(entry.row)[1]
+        if is_changed and each.distance(entry)[0] == 0:
             name = each.specimen.name
             raise Refusal(
-                f"{line.row.where} may correct {name}, or be about another specimen with that "
+                f"{entry.row.where} may correct {name}, or be about another specimen with that "
                 f"treatment. Say which in the column 'specimen': {name}, or the other's name."
             )

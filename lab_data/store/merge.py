@@ -1,234 +1,236 @@
 """Adds what is new in results sheets to the ledger. After a refusal, it must be thrown away."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from lab_data.errors import Refusal, listed
-from lab_data.records import THIS_LAB, Added, Sheet
-from lab_data.store import amend, inputs, likeness, lookup, readings, view
-from lab_data.store.ledger import BY_HAND, Ledger, Slot, SpecimenRow, as_text
-from lab_data.store.matching import Line, find_specimens, missing_process
-from lab_data.store.writing import Cell, Writer
+from lab_data.records import THIS_LAB, Added, Row, Sheet
+from lab_data.store import amend, files, inputs, likeness, readings, view
+from lab_data.store.ledger import Ledger
+from lab_data.store.matching import Entry, find_specimens
+from lab_data.store.statements import Owner, Slot, Statement, as_text
+from lab_data.store.writing import Claim, Writer
 
 
-def merge(
+def add_sheets(
     ledger: Ledger,
-    sheets: Sequence[Sheet],
+    *sheets: Sheet,
     correct: bool = False,
     as_new: bool = False,
     replaces: Sequence[str] = (),
 ) -> Added:
-    """``replaces`` names stored files. What they said is withdrawn, unless the sheets repeat it."""
-    outgoing = {each for name in replaces for each in lookup.said_by(ledger, name)}
-    writers, notes = [], []
+    """Stores what is new in sheets. The notes are the notebook's own, not the sheets'.
+
+    A changed value is refused unless ``correct``, and a row that looks like a stored one under
+    another name unless ``as_new``. ``replaces`` names stored files: all that they said is
+    withdrawn, unless these sheets repeat it.
+    """
+    ledger.begin("ingest")
+    outgoing = {each for name in replaces for each in files.said_by(ledger, name)}
+    writers = []
     for sheet in sheets:
         # A stored sheet has had its say, unless it is given alone to take a correction back.
         is_anew = sheet.file.is_form or replaces or (correct and len(sheets) == 1)
-        read = set() if is_anew else ledger.columns_read(sheet.file)
-        writer = Writer(ledger, sheet, correct, outgoing, read)
-        lines = _Merge(writer).add_rows()
+        read = set() if is_anew else files.columns_read(ledger, sheet.file)
+        writers.append(writer := Writer(ledger, sheet, correct, outgoing, read))
+        entries = _add_rows(writer)
         writer.require_consent()
         if not as_new:
-            likeness.check(writer, lines)
-        for line in (
-            x for x in lines if x.is_new and correct and not (writer.corrected or replaces)
-        ):
+            likeness.check(writer, entries)
+        for entry in entries if correct and not (writer.corrections or replaces) else ():
             text = "corrects nothing, and adds {}. For a changed name or treatment, use --replaces"
-            writer.remark(text, line.specimen.name if line.specimen else line.melt)
-        if writer.entered or replaces or ledger.stored(sheet.file):
-            ledger.add_mentions(writer.file, {each.id for each in writer.mentioned})
-        notes += writer.notes()
-        writers.append(writer)
+            if entry.is_new and entry.specimen:
+                writer.remark(text, entry.specimen.name)
+        if writer.entered or replaces or files.stored(ledger, sheet.file):
+            files.add_mentions(ledger, writer.file, {each.id for each in writer.mentioned})
     kept = {each.family for writer in writers for each in writer.mentioned}
-    # Results go first, since a composition or a treatment stays while others rest on it.
+    # Results go first, since a composition or a treatment stays while other results rest on it.
     for each in sorted(outgoing, key=lambda each: (each.kind != "result", each.id)):
-        is_gone = each.family not in kept and each.state in ("standing", "edited")
-        if is_gone and not amend.carries_results(ledger, each):
+        if (
+            each.family not in kept
+            and each.state in ("standing", "edited")
+            and not _is_needed(each)
+        ):
             ledger.step(each, "replaced", f"by {listed(s.file.name for s in sheets) or 'a run'}")
-    added = view.measurements(ledger.db, (s for w in writers for s in w.entered))
-    return Added(added, tuple(line for w in writers for line in w.corrected), tuple(notes))
+    return Added(
+        view.measurements(ledger.db, (each for writer in writers for each in writer.entered)),
+        tuple(text for writer in writers for text in writer.corrections),
+        tuple(note for writer in writers for note in writer.notes()),
+    )
 
 
-class _Merge:
-    """One sheet, melt by melt."""
+def _is_needed(statement: Statement) -> bool:
+    """Whether it is a content or a setting on which results rest. A run's goes with its run."""
+    owner, is_input = statement.owner, statement.kind in ("element", "process")
+    results = owner.statements["result"] if owner.cut_from else owner.results()
+    return is_input and statement.origin != "read" and any(each.stands for each in results)
 
-    def __init__(self, writer: Writer) -> None:
-        self.writer, self.ledger, self.layout = writer, writer.ledger, writer.sheet.layout
-        self.per_melt = self.layout.per_melt
-        self.names_labs = any(row.lab for row in writer.sheet.rows)
-        self.labs = self.ledger.labs()
 
-    def add_rows(self) -> list[Line]:
-        ledger, read = self.ledger, self.writer.read_before
-        melts: dict[str, list[Line]] = defaultdict(list)
-        for row in self.writer.sheet.rows:
-            if row.lab and row.lab.casefold() in self.labs:
-                row = replace(row, lab=self.labs[row.lab.casefold()])
-            treatment = {n: value for n, value in row.process.items() if n not in self.per_melt}
-            melt = ledger.melt(row.melt) or row.melt
-            melts[melt].append(Line(row, melt, treatment))
-        if read:
-            text = "is stored already. What was since corrected or retracted stays so. To read it "
-            self.writer.remark(text + "anew, add --replaces {}", self.writer.sheet.file.name)
-            cells = (
-                x.row.composition | x.row.process | x.row.values for x in chain(*melts.values())
-            )
-            if all(each.keys() <= read for each in cells):
-                return []
-        return [line for lines in melts.values() for line in self.add_melt(lines)]
-
-    def add_melt(self, lines: list[Line]) -> list[Line]:
-        """Returns the lines that were not left out."""
-        writer, ledger, melt = self.writer, self.ledger, lines[0].melt
-        readings.mark_repeats(writer, lines)
-        if ledger.melt(melt):
-            find_specimens(ledger, lines, self.layout, writer.correct and not writer.read_before)
-        if writer.read_before:
-            lines = [line for line in lines if self.has_its_place(line)]
-        if not (lines and self.has_melt(lines)):
+def _add_rows(writer: Writer) -> list[Entry]:
+    """Stores a sheet melt by melt, and returns the rows that were not left out."""
+    ledger, sheet, read = writer.ledger, writer.sheet, writer.read_before
+    if read:
+        text = "is stored already. What was since corrected or retracted stays so. To read it "
+        writer.remark(text + "anew, add --replaces {}", sheet.file.name)
+        if all((row.composition | row.process | row.values).keys() <= read for row in sheet.rows):
             return []
-        tested = [self.prepare_specimen(line) for line in lines]
-        self.add_results(lines)
-        readings.question_dates(writer, lines)
-        inputs.add_composition(writer, lines)
-        for line, is_tested in zip(lines, tested, strict=True):
-            if line.specimen and is_tested:
-                inputs.add_treatment(writer, line, line.specimen.id)
-            elif line.specimen:
-                inputs.add_plan(writer, line, line.specimen)
-            if line.row.remarks and not writer.read_before:
-                ledger.add_remarks(melt, line.specimen, line.row.remarks)
-            if any(each.stands for each in line.gained) and ledger.marks(melt, None, "failed"):
-                objection = f"there are results for {melt}, whose casting failed"
-                writer.object(line.row, objection, f"{melt} had failed, and now counts as cast")
-                ledger.unmark(melt, None, "failed")
-        return lines
+    melts = defaultdict(list)
+    for row in sheet.rows:
+        melts[row.melt.casefold()].append(replace(row, lab=ledger.lab(row.lab)) if row.lab else row)
+    is_lab_open = any(ledger.labs.values()) and not any(row.lab for row in sheet.rows)
+    return [entry for rows in melts.values() for entry in _add_melt(writer, rows, is_lab_open)]
 
-    def has_its_place(self, line: Line) -> bool:
-        """Whether a stored sheet's row can take newly read columns. It may have been replaced."""
-        ledger, row = self.ledger, line.row
-        if not ledger.melt(line.melt) or ledger.melt_status(line.melt) == "cancelled":
-            return False
-        if line.specimen:
-            return ledger.status(line.specimen.id) != "void"
-        own = row.values.keys() - self.per_melt
-        return own.isdisjoint(self.writer.read_before) if own else not line.treatment
 
-    def has_melt(self, lines: list[Line]) -> bool:
-        """Makes the melt if it is new. Rows of another campaign's proposal make none."""
-        ledger, writer, melt, row = self.ledger, self.writer, lines[0].melt, lines[0].row
-        if ledger.melt(melt):
-            # A sheet that names the melt repeats what an earlier one implied by doing so.
-            implied = [s for s in ledger.of(melt, None, "element") if s.origin == "proposed"]
-            implied += ledger.marks(melt, None, "cast")
-            writer.mentioned.update(each for each in implied if each.file and each.stands)
-            if ledger.inputs(melt, None, "element") or ledger.melt_status(melt) != "cancelled":
-                return True
-        if not ledger.melt(melt) and all(x.row.proposed and not x.row.values for x in lines):
-            text = "has no results for {}, which the campaign has not planned; they were left out"
-            writer.remark(text, melt)
-            return False
-        fixed = {n: c for n, c in self.layout.fixed.items() if n not in row.composition}
-        unknown = ", ".join(n for n in self.layout.elements if n not in row.composition | fixed)
-        if unknown and not row.composition:
+def _add_melt(writer: Writer, rows: list[Row], is_lab_open: bool) -> list[Entry]:
+    ledger, layout, read = writer.ledger, writer.sheet.layout, writer.read_before
+    if not (melt := _melt_of(writer, rows)):
+        return []
+    entries = [
+        Entry(row, melt, {n: v for n, v in row.process.items() if n not in layout.per_melt})
+        for row in rows
+    ]
+    readings.mark_repeats(writer, entries)
+    find_specimens(entries, layout, writer.correct and not read)
+    if not (entries := [entry for entry in entries if not read or _has_its_place(writer, entry)]):
+        return []
+    tested = [_prepare_specimen(writer, entry) for entry in entries]
+    _add_results(writer, entries, is_lab_open)
+    readings.question_dates(writer, entries)
+    inputs.add_composition(writer, entries)
+    for entry, is_tested in zip(entries, tested, strict=True):
+        if entry.specimen:
+            (inputs.add_treatment if is_tested else inputs.add_plan)(writer, entry, entry.specimen)
+        if entry.row.remarks and not read:
+            remarks = json.loads((entry.specimen or melt).remarks) | entry.row.remarks
+            ledger.label(entry.specimen or melt, remarks=json.dumps(remarks, ensure_ascii=False))
+        if any(each.stands for each in entry.gained) and melt.marks("failed"):
+            objection = f"there are results for {melt}, whose casting failed"
+            writer.object(entry.row, objection, f"{melt} had failed, and now counts as cast")
+            ledger.unmark(melt, "failed")
+    return entries
+
+
+def _has_its_place(writer: Writer, entry: Entry) -> bool:
+    """Whether a stored sheet's row can take newly read columns. It may have been replaced since."""
+    if entry.specimen:
+        return writer.ledger.status(entry.specimen) != "void"
+    own = entry.row.values.keys() - writer.sheet.layout.per_melt
+    return own.isdisjoint(writer.read_before) if own else not entry.treatment
+
+
+def _melt_of(writer: Writer, rows: list[Row]) -> Owner | None:
+    """The melt of these rows, which is made if it is new. None, if the rows are left out."""
+    ledger, layout, row = writer.ledger, writer.sheet.layout, rows[0]
+    melt = ledger.melt(row.melt)
+    if writer.read_before and (not melt or ledger.status(melt) == "cancelled"):
+        return None
+    if melt:
+        # A sheet that names the melt repeats what an earlier one implied by doing so.
+        implied = [s for s in melt.statements["element"] if s.origin == "proposed" and s.stands]
+        writer.mentioned.update(each for each in (*implied, *melt.marks("cast")) if each.file)
+        if melt.inputs("element") or ledger.status(melt) != "cancelled":
+            return melt
+    elif all(each.proposed and not each.values for each in rows):
+        text = "has no results for {}, which the campaign has not planned; they were left out"
+        writer.remark(text, row.melt)
+        return None
+    fixed = {name: content for name, content in layout.fixed.items() if name not in row.composition}
+    unknown = ", ".join(name for name in layout.elements if name not in row.composition | fixed)
+    if unknown and not row.composition:
+        raise Refusal(
+            f"{row.where} gives no composition for the new melt {row.melt}. "
+            f"Give its {unknown} in wt.%, or correct the name."
+        )
+    melt = melt or ledger.add_melt(row.melt)
+    if unknown:
+        writer.remark(f"gives no {unknown} for {{}}: unknown. Write 0 where there is none", melt)
+    for name, content in fixed.items():
+        slot = Slot(melt, "element", name)
+        writer.mentioned.add(ledger.state(slot, content, "proposed", file=writer.file))
+    if not (row.composition or any(each.batch for each in melt.specimens.values())):
+        writer.write(Slot(melt, "mark", "cast"), [Claim(row, "")])
+    return melt
+
+
+def _prepare_specimen(writer: Writer, entry: Entry) -> bool:
+    """Makes or names the row's specimen. Returns whether the row's treatment was carried out.
+
+    A melt's own result, such as Ms, does not show that a planned specimen was tested.
+    """
+    ledger, layout, row, melt = writer.ledger, writer.sheet.layout, entry.row, entry.melt
+    own = [name for name in row.values if name not in layout.per_melt]
+    # A row above, with another lab's results, may just have made it.
+    specimen = entry.specimen = entry.specimen or melt.specimen(row.specimen)
+    known = [s for s in specimen.statements["process"] if s.stands] if specimen else []
+    if not (specimen and known):
+        missing = layout.missing(entry.treatment)
+        if own and missing:
             raise Refusal(
-                f"{row.where} gives no composition for the new melt {melt}. "
-                f"Give its {unknown} in wt.%, or correct the name."
+                f"{row.where} gives {own[0]} but no {', '.join(missing)}. "
+                "Fill that in, or name a specimen that the notebook knows."
             )
-        if unknown:
-            writer.remark(
-                f"gives no {unknown} for {{}}: unknown. Write 0 where there is none", melt
-            )
-        melt = ledger.melt(melt) or ledger.add_melt(melt)
-        for name, content in fixed.items():
-            slot = Slot(melt, None, "element", name)
-            writer.mentioned.add(ledger.state(slot, content, "proposed", file=writer.file))
-        if not (row.composition or any(each.batch for each in ledger.specimens(melt).values())):
-            writer.write(Slot(melt, None, "mark", "cast"), [Cell(row, "")])
-        return True
+        is_whole = entry.treatment and not missing
+        is_plan = is_whole and not (row.proposed or melt.marks("failed"))
+        if not (own or is_plan or (row.values and (row.specimen or is_whole or entry.is_repeat))):
+            return bool(specimen)
+        entry.is_new = specimen is None
+        specimen = entry.specimen = specimen or ledger.add_specimen(melt, row.specimen)
+    if row.specimen and not specimen.named:
+        ledger.label(specimen, name=row.specimen, named=True)
+    if specimen.batch or any(each.origin == "proposed" for each in known):
+        return bool(own) or ledger.status(specimen) == "done"
+    return bool(row.values or known)
 
-    def prepare_specimen(self, line: Line) -> bool:
-        """Makes or names the row's specimen. Returns whether the row's treatment was carried out.
 
-        A melt's own result, such as Ms, does not show that a planned specimen was tested.
-        """
-        ledger, row, melt = self.ledger, line.row, line.melt
-        own = [name for name in row.values if name not in self.per_melt]
-        # A row above, with another lab's results, may just have made it.
-        specimen = line.specimen = line.specimen or ledger.specimen(melt, row.specimen)
-        known = [s for s in ledger.of(melt, specimen.id, "process") if s.stands] if specimen else []
-        if not (specimen and known):
-            missing = missing_process(line.treatment, self.layout)
-            if own and missing:
-                raise Refusal(
-                    f"{row.where} gives {own[0]} but no {', '.join(missing)}. "
-                    "Fill that in, or name a specimen that the notebook knows."
-                )
-            is_whole = line.treatment and not missing
-            is_plan = is_whole and not (row.proposed or ledger.marks(melt, None, "failed"))
-            if not (
-                own or is_plan or (row.values and (row.specimen or is_whole or line.is_repeat))
-            ):
-                return bool(specimen)
-            line.is_new = specimen is None
-            specimen = line.specimen = specimen or ledger.add_specimen(melt, row.specimen)
-        if row.specimen and not specimen.named:
-            ledger.label(specimen, name=row.specimen, named=True)
-        if specimen.batch or any(each.origin == "proposed" for each in known):
-            return bool(own) or ledger.status(specimen.id) == "done"
-        return bool(row.values or known)
+def _add_results(writer: Writer, entries: list[Entry], is_lab_open: bool) -> None:
+    """``is_lab_open`` says that the notebook knows several labs, and the sheet names none."""
+    slots: dict[tuple[Slot, str], dict[Entry, Claim]] = defaultdict(dict)
+    further = readings.further_readings(writer, entries)
+    for entry, row in ((entry, entry.row) for entry in entries):
+        for name, value in row.values.items():
+            slot, claim = Slot(entry.specimen or entry.melt, "result", name), Claim(row, value)
+            if name in writer.sheet.layout.per_melt:
+                slot = Slot(entry.melt, "result", name)
+                claim = Claim(row, value, entry.specimen, (entry, name) not in further)
+            slots[slot, _lab_meant(slot, claim) if is_lab_open else row.lab][entry] = claim
+    for (slot, lab), claims in slots.items():
+        by_place = {(claim.read_on, as_text(claim.value)): e for e, claim in claims.items()}
+        for new in writer.write(slot, list(claims.values()), lab):
+            by_place[new.read_on, new.text].gained.append(new)
+    for entry in entries:
+        if entry.gained and entry.specimen and not entry.is_new:
+            _follow_retraction(writer, entry, entry.specimen)
 
-    def add_results(self, lines: list[Line]) -> None:
-        slots: dict[tuple[Slot, str], dict[Line, Cell]] = defaultdict(dict)
-        further = readings.further_readings(self.writer, lines)
-        for line in lines:
-            key = line.specimen.id if line.specimen else None
-            for name, value in line.row.values.items():
-                slot, cell = Slot(line.melt, key, "result", name), Cell(line.row, value)
-                if name in self.per_melt:
-                    slot = slot._replace(specimen=None)
-                    cell = Cell(line.row, value, key, (line, name) not in further)
-                slots[slot, self.lab_of(slot, cell)][line] = cell
-        for (slot, lab), cells in slots.items():
-            by_place = {(cell.read_on, as_text(cell.value)): line for line, cell in cells.items()}
-            for new in self.writer.write(slot, list(cells.values()), lab):
-                by_place[new.read_on, new.text].gained.append(new)
-        for line in lines:
-            if line.gained and line.specimen and not line.is_new:
-                self.take_up(line, line.specimen)
 
-    def lab_of(self, slot: Slot, cell: Cell) -> str:
-        """A sheet that names no lab speaks of a stored result whoever measured it."""
-        known = self.ledger.at(slot) if any(self.labs.values()) and not self.names_labs else []
-        if not any(each.lab for each in known):
-            return cell.row.lab
-        typed = [s for s in known if s.origin == "typed" and (s.stands or s.state in BY_HAND)]
-        labs = {s.lab for s in typed if s.text == as_text(cell.value)}
-        labs = labs or {s.lab for s in typed if s.stands and s.read_on == cell.read_on}
-        if len(labs) > 1 and "" not in labs:
-            raise Refusal(
-                f"{cell.row.where} names no lab, and {self.ledger.describe(slot)} is known from "
-                f'{listed(sorted(labs))}. Give one of them, or "{THIS_LAB}", as --lab.'
-            )
-        return min(labs, default="")
+def _lab_meant(slot: Slot, claim: Claim) -> str:
+    """The lab of the stored result that a cell speaks of, where its sheet names no lab."""
+    typed = [each for each in slot.statements() if each.is_typed]
+    labs = {s.lab for s in typed if s.text == as_text(claim.value)}
+    labs = labs or {s.lab for s in typed if s.stands and s.read_on is claim.read_on}
+    if len(labs) > 1 and "" not in labs:
+        raise Refusal(
+            f"{claim.row.where} names no lab, and {slot} is known from "
+            f'{listed(sorted(labs))}. Give one of them, or "{THIS_LAB}", as --lab.'
+        )
+    return min(labs, default="")
 
-    def take_up(self, line: Line, specimen: SpecimenRow) -> None:
-        """New values for a specimen whose results were all retracted.
 
-        They stay out with it, unless it is on the plan again and the row has no retracted number.
-        """
-        ledger, writer = self.ledger, self.writer
-        old = [s for s in ledger.results_on(specimen) if s not in line.gained]
-        if any(s.stands and s.specimen for s in old) or all(s.state != "retracted" for s in old):
-            return
-        is_same_row = any(s in writer.mentioned and s.specimen and s.relation == "=" for s in old)
-        is_new_test = specimen.is_planned and not is_same_row
-        if is_new_test or writer.sheet.file.is_form:
-            amend.test_again(ledger, specimen)
-        elif ledger.marks(line.melt, specimen.id, "retracted"):
-            for each in line.gained:
-                ledger.step(each, "retracted", "its specimen was retracted")
-            text = "has new values for {}, whose results were retracted, so they stay out too"
-            writer.remark(f"{text}. `planner retract --undo` brings them in", specimen.name)
+def _follow_retraction(writer: Writer, entry: Entry, specimen: Owner) -> None:
+    """Decides on the new values of a specimen whose results were all retracted.
+
+    They stay out with it, unless it is on the plan again and the row has no retracted number.
+    """
+    old = [each for each in specimen.results() if each not in entry.gained]
+    own = [each for each in old if each.owner is specimen]
+    if any(each.stands for each in own) or all(each.state != "retracted" for each in old):
+        return
+    is_same_row = any(each in writer.mentioned and each.text.startswith("=") for each in own)
+    if (specimen.is_planned and not is_same_row) or writer.sheet.file.is_form:
+        amend.test_again(writer.ledger, specimen)
+    elif specimen.marks("retracted"):
+        for each in entry.gained:
+            writer.ledger.step(each, "retracted", "its specimen was retracted")
+        text = "has new values for {}, whose results were retracted, so they stay out too"
+        writer.remark(f"{text}. `planner retract --undo` brings them in", specimen.name)

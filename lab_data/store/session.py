@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
+from uuid import uuid4
 
 from sqlite_utils import Database
 
@@ -15,19 +17,22 @@ from lab_data.store.view import View
 CHECK_ON_OPENING_BYTES = 20_000_000
 """A larger notebook is checked for damage only before it is written to."""
 
+Stamp = tuple[object, ...]
+"""Names one state of a notebook. Its token tells of our own writes, which a file's coarse clock
+may miss. The file's identity, size and time tell of the writes of other programs."""
 
-class _Known(NamedTuple):
-    stamp: database.Stamp | None = None
-    view: View | None = None
 
-
+@dataclass
 class Memory:
     """The last state of one notebook, so that it is not read again. Threads may share it."""
 
-    def __init__(self) -> None:
-        self.known = _Known()
-        self.sound: database.Stamp | None = None
-        """The last state that is known not to be damaged."""
+    last: tuple[Stamp, View | None] = (), None
+    sound: Stamp = ()
+    """The last state that is known not to be damaged."""
+
+    def view_at(self, stamp: Stamp) -> View | None:
+        known, view = self.last
+        return view if known == stamp else None
 
 
 class _DryRun(Exception):
@@ -35,7 +40,7 @@ class _DryRun(Exception):
 
 
 class Session:
-    """For one thread."""
+    """A connection to a notebook, for one thread."""
 
     def __init__(self, path: Path, memory: Memory) -> None:
         self.path, self._memory = path, memory
@@ -46,7 +51,7 @@ class Session:
         try:
             if path.stat().st_size <= CHECK_ON_OPENING_BYTES:
                 with faults.explained(path):
-                    self._check(database.stamp(self._db, path))
+                    self._check(self._stamp())
         except BaseException:
             self._db.close()
             raise
@@ -59,7 +64,7 @@ class Session:
 
     @contextmanager
     def transaction(self, dry_run: bool = False) -> Iterator[None]:
-        """Take the write lock. Others read the old state until the end. May be nested."""
+        """Takes the write lock. Others read the old state until the end. It may be nested."""
         lock = self._savepoint if self._writing else self._write_lock
         with faults.explained(self.path), suppress(_DryRun), lock():
             yield
@@ -73,57 +78,58 @@ class Session:
         with faults.explained(self.path), self._db.atomic():
             yield self._db
 
+    @contextmanager
+    def ledger(self, writes: bool = True) -> Iterator[Ledger]:
+        """The statements, inside a transaction or, if they are only read, a snapshot."""
+        with self.transaction() if writes else self.snapshot():
+            ledger = self._ledger or Ledger(self._db)
+            self._ledger = ledger if self._writing else None
+            yield ledger
+
     def view(self) -> View:
-        """The contents and their revision."""
+        """What is in force now. Only the melts that have changed are read again."""
         with self.snapshot() as db, faults.decoding(self.path):
-            if self._writing:
-                touched = self._ledger.touched if self._ledger else set()
-                if self._view is None:
-                    self._view = View().updated(db)
-                elif touched:
-                    self._view = self._view.updated(db, touched)
-                touched.clear()
-                return self._view
-            known, stamp = self._memory.known, database.stamp(db, self.path)
-            if known.stamp == stamp and known.view:
-                return known.view
-            self._memory.known = _Known(stamp, view := View().updated(db))
-            return view
+            if not self._writing:
+                view = self._memory.view_at(stamp := self._stamp()) or View().updated(db)
+                self._memory.last = stamp, view
+                return view
+            touched = self._ledger.touched if self._ledger else set()
+            if self._view is None:
+                self._view = View().updated(db)
+            elif touched:
+                self._view = self._view.updated(db, touched)
+            touched.clear()
+            return self._view
 
     def change(self) -> int | None:
         """The number of the change that this transaction has made, if any."""
         return self._ledger.made if self._ledger else None
 
-    @contextmanager
-    def _changing(self, action: str = "", reason: str = "") -> Iterator[Ledger]:
-        """The ledger, for the change that the history will list as ``action``."""
-        with self.transaction():
-            self._ledger = self._ledger or Ledger(self._db)
-            if action:
-                self._ledger.begin(action, reason)
-            yield self._ledger
+    def _stamp(self, token: str = "") -> Stamp:
+        token = token or self._db.execute("select token from stamp").fetchone()[0]
+        with suppress(OSError):  # The connection may still work, and will say so if it does not.
+            file = self.path.stat()
+            return token, file.st_ino, file.st_size, file.st_mtime_ns
+        return (token,)
 
-    def _check(self, stamp: database.Stamp) -> None:
+    def _check(self, stamp: Stamp) -> None:
         if stamp != self._memory.sound:
             faults.check(self._db, self.path)
             self._memory.sound = stamp
 
     @contextmanager
     def _write_lock(self) -> Iterator[None]:
-        db = self._db
         try:
-            with database.write_lock(db, self.path):
-                known, stamp = self._memory.known, database.stamp(db, self.path)
-                self._view = known.view if known.stamp == stamp else None
-                self._check(stamp)
-                self._writing, changes = True, db.conn.total_changes
+            with database.write_lock(self._db, self.path):
+                self._check(stamp := self._stamp())
+                self._view, self._writing = self._memory.view_at(stamp), True
+                token, changes = str(stamp[0]), self._db.conn.total_changes
                 yield
-                is_changed = db.conn.total_changes != changes
-                token = database.restamp(db) if is_changed else stamp[0]
+                if self._db.conn.total_changes != changes:
+                    self._db.execute("update stamp set token = ?", [token := uuid4().hex])
                 view = self.view()
-            stamp = database.file_stamp(token, self.path)
-            self._memory.known = _Known(stamp, view)
-            self._memory.sound = stamp
+            stamp = self._stamp(token)
+            self._memory.last, self._memory.sound = (stamp, view), stamp
         finally:
             self._writing, self._ledger, self._view = False, None, None
 

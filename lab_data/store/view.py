@@ -9,14 +9,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlite_utils import Database
 
 from lab_data.records import Contents, Forecast, Measurement, Melt, Specimen, Value
-
-if TYPE_CHECKING:
-    from lab_data.store.ledger import Statement
+from lab_data.store.statements import Statement
 
 _RESULTS = """
     select s.id, s.melt, p.name, s.name, s.number, relation, uncertainty, coalesce(f.name, ''),
@@ -45,7 +43,7 @@ _LEARNED_FROM = attrgetter(
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _MeltFacts:
     """All that is known of one melt."""
 
     melt: Melt
@@ -79,31 +77,31 @@ class View:
     contents: Contents = field(default_factory=Contents)
     specimens: Mapping[int, Specimen] = field(default_factory=dict)
     """By their ids."""
-    _evidence: Mapping[str, _Evidence] = field(default_factory=dict)
+    _facts: Mapping[str, _MeltFacts] = field(default_factory=dict)
 
     @cached_property
     def revision(self) -> str:
         """A digest of all that the models learn from. Pending work is no part of it."""
-        digests = b"".join(part.digest for part in self._evidence.values())
+        digests = b"".join(part.digest for part in self._facts.values())
         return hashlib.sha256(digests).hexdigest()[:20] if digests else "empty"
 
     def updated(self, db: Database, names: Collection[str] | None = None) -> "View":
         """With these melts, or all, as the notebook has them now."""
-        old, new = self._evidence, _read(db, names)
-        evidence = {**old, **new}
+        old, new = self._facts, _read(db, names)
+        facts = {**old, **new}
         changed = sorted(item for part in new.values() for item in part.specimens.items())
         specimens = {**self.specimens, **dict(changed)}
         melts = {**self.contents.melts, **{name: part.melt for name, part in new.items()}}
         contents = replace(self.contents, melts=melts, specimens=tuple(specimens.values()))
         if any(name not in old or old[name].results != new[name].results for name in new):
             # Both sort by the measurement's id.
-            results = sorted(m for part in evidence.values() for m in part.measurements)
-            frozen = sorted(f for part in evidence.values() for f in part.forecasts)
+            results = sorted(m for part in facts.values() for m in part.measurements)
+            frozen = sorted(f for part in facts.values() for f in part.forecasts)
             contents = replace(contents, measurements=tuple(results), forecasts=tuple(frozen))
-        return View(contents, specimens, evidence)
+        return View(contents, specimens, facts)
 
 
-def measurements(db: Database, statements: Iterable["Statement"]) -> tuple[Measurement, ...]:
+def measurements(db: Database, statements: Iterable[Statement]) -> tuple[Measurement, ...]:
     """The results in force among these statements."""
     keys = [each.id for each in statements if each.kind == "result"]
     query = _RESULTS.format("s.id in (select value from json_each(?))")
@@ -116,7 +114,7 @@ def _measurements(rows: Iterable[Any]) -> Iterator[Measurement]:
         yield Measurement._make((*row[:4], value(*row[4:7]), *row[7:]))
 
 
-def _read(db: Database, names: Collection[str] | None) -> dict[str, _Evidence]:
+def _read(db: Database, names: Collection[str] | None) -> dict[str, _MeltFacts]:
     def select(query: str, melt: str) -> Iterable[Any]:
         if names is None:
             return db.execute(query.format("true"))
@@ -143,7 +141,7 @@ def _read(db: Database, names: Collection[str] | None) -> dict[str, _Evidence]:
         is_analysed = any(not math.isclose(composition[symbol], aim[symbol]) for symbol in aim)
         process = in_force(name, None, "process")
         melt = Melt(name, composition, status, aim if is_analysed else {}, _json(remarks), process)
-        found[name] = _Evidence(melt)
+        found[name] = _MeltFacts(melt)
     for key, melt, name, status, batch, advice, remarks in select(_SPECIMENS, "melt"):
         owner = melt, key, "process"
         process = plans[owner] if status in ("pending", "cancelled") else in_force(*owner)

@@ -267,6 +267,6 @@ def test_reading_imports_nothing_heavy(proposed):
     program = (
         "import sys, lab_data.archive, lab_data.notebook as n\n"
         "with n.Notebook.open(sys.argv[1]) as b: b.view().revision, b.calibrations()\n"
-        "sys.exit(bool({'scipy', 'torch'} & set(sys.modules)))"
+        "sys.exit(bool({'scipy.optimize', 'matplotlib', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program, proposed.path]).returncode == 0

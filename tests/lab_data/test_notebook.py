@@ -12,7 +12,7 @@ from lab_data.notebook import Notebook, contents_of
 from lab_data.records import Forecast, Melt, Specimen, Value
 from lab_data.store import schema
 from lab_data.store.ledger import Ledger
-from lab_data.store.merge import merge
+from lab_data.store.merge import add_sheets
 from lab_data.store.view import View
 
 HEADER = "melt,C,Si,Mn,T_iso,Ms,t90,Ms_RA"
@@ -268,12 +268,12 @@ def growing_sheets(draw):
 def test_ingesting_a_growing_sheet_equals_ingesting_its_last_state(sheet, states):
     earlier, whole = (sheet(HEADER, *lines) for lines in states)
     ledger = Ledger(schema.in_memory())
-    merge(ledger, [earlier])
-    merge(ledger, [whole])
+    add_sheets(ledger, earlier)
+    add_sheets(ledger, whole)
     view = View().updated(ledger.db)
     contents, at_once = view.contents, contents_of(whole)
     assert Counter(results(contents)) == Counter(results(at_once))
     assert len(contents.specimens) == len(at_once.specimens)
     for again in (whole, earlier):
-        merge(ledger, [again])
+        add_sheets(ledger, again)
         assert view.updated(ledger.db).contents == contents

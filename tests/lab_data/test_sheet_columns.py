@@ -97,3 +97,11 @@ def test_only_a_template_knows_what_is_a_lot_of_an_element_without_a_range(layou
     )
     with pytest.raises(Refusal, match="looks like ppm"):
         read(replace(blank, usual_most={"C": 2, "Si": 1, "Mn": 2}), *lines)
+
+
+def test_shares_that_cannot_be_of_one_specimen_are_refused(layout):
+    shares = tuple(Column(name, "%", (0, 100), is_share=True) for name in ("f_bainite", "RA"))
+    layout = replace(layout, quantities=shares)
+    assert len(read(layout, "melt,f_bainite,RA", "A,92,12", "B,90,<60").rows) == 2
+    with pytest.raises(Refusal, match="row 3: f_bainite >80, RA 60 add up to 140 %"):
+        read(layout, "melt,f_bainite,RA", "A,92,12", "B,>80,60")
