@@ -16,16 +16,24 @@ from lab_data.store.writing import Writer
 
 
 def mark_repeats(writer: Writer, entries: Sequence[Entry]) -> None:
-    """Marks each row that gives a melt's result again and nothing else.
+    """Marks each row that gives only a melt's own results, again or on a later day.
 
-    It has no other reason to be there, so it is one more reading and gets a specimen of its own.
+    It has no other reason to be there, so it is one more reading. It gets a specimen, by which it
+    is known and which keeps its date.
     """
-    seen: set[object] = set()
-    for entry, row in ((entry, entry.row) for entry in entries if not entry.treatment):
-        if _has_only_readings(writer, row):
-            cells = (row.lab, *row.values.items())
-            entry.is_repeat = "date" in row.remarks if row.specimen else cells in seen
-            seen.update(() if row.specimen else [cells])
+    melt, seen = entries[0].melt, set()
+    unplaced = {(s.name, s.text) for s in melt.statements["result"] if not s.read_on and s.is_typed}
+    first_day = json.loads(melt.remarks).get("date") if unplaced else None
+    for entry, row in ((e, e.row) for e in entries if not e.treatment):
+        day = row.remarks.get("date")
+        cells = frozenset((name, as_text(value)) for name, value in row.values.items())
+        if _has_only_readings(writer, row) and row.specimen:
+            entry.is_repeat = day is not None
+        elif _has_only_readings(writer, row):
+            first_day = first_day or day
+            is_later_day = day not in (None, first_day) and cells.isdisjoint(unplaced)
+            entry.is_repeat = is_later_day or (row.lab, cells) in seen
+            seen.add((row.lab, cells))
 
 
 def further_readings(writer: Writer, entries: Sequence[Entry]) -> set[tuple[Entry, str]]:

@@ -246,6 +246,18 @@ def test_an_equal_reading_of_another_day_is_not_lost_for_want_of_a_name(hold, no
     assert values(notebook, "Ms") == [300, 300]
 
 
+@pytest.mark.parametrize("step", [1, 6])
+def test_unnamed_readings_of_a_control_melt_keep_their_dates(step, notebook, sheet):
+    readings = {f"2025-03-0{day}": ms for day, ms in enumerate([300, 302, 300, 325, 325, 327], 1)}
+    rows = [f"K,0.4,1,1,{ms},{date}" for date, ms in readings.items()]
+    for count in range(step, 7, step):
+        notebook.add(sheet("melt,C,Si,Mn,Ms,date", *rows[:count]))
+    dated = {row["date"]: row["number"] for row in notebook.history() if row["kind"] == "result"}
+    assert dated == readings
+    notebook.add(sheet("melt,C,Si,Mn,Ms,date", *rows[::-1]))
+    assert values(notebook, "Ms") == list(readings.values())
+
+
 def test_a_sheet_that_grew_under_one_name_is_retracted_whole(notebook, sheet):
     for count in (1, 2, 3):
         notebook.add(sheet(HEADER, *FIRST[:count]))
