@@ -32,6 +32,7 @@ from planner.spec.goal import Goal as Goal
 from planner.spec.prior import Domain as Domain
 from planner.spec.prior import Prior as Prior
 from planner.spec.prior import Scores as Scores
+from planner.spec.quantity import ANGULAR as ANGULAR
 from planner.spec.quantity import LINEAR as LINEAR
 from planner.spec.quantity import LOG as LOG
 from planner.spec.quantity import Download as Download

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from lab_data.archive import tidy_rows
 from lab_data.records import File
 from lab_data.tables import write_csv
-from planner.problem.reference import read_reference
 from planner.problem.study import Study
 
 _MELTS_PER_WEEK = 3
@@ -13,7 +12,7 @@ _MELTS_PER_WEEK = 3
 
 def weekly_sheets(study: Study) -> Iterator[File]:
     """The results sheets that a lab would have handed in, in the published order."""
-    rows = tidy_rows(read_reference(study.template, study.registry))
+    rows = tidy_rows(study.published)
     melts = list(dict.fromkeys(row["melt"] for row in rows))
     for week, start in enumerate(range(0, len(melts), _MELTS_PER_WEEK), 1):
         cast = melts[start : start + _MELTS_PER_WEEK]

@@ -8,7 +8,6 @@ from pathlib import Path
 from lab_data import archive
 from lab_data.errors import Refusal
 from lab_data.notebook import Notebook
-from lab_data.store import database
 from planner.problem import config, registry
 from planner.problem.starter import starting_config
 from planner.problem.study import Study
@@ -49,8 +48,8 @@ def restore(source: Path, folder: Path) -> None:
 
 def stamp(workspace: Workspace) -> str:
     """A short text that changes whenever the notebook or the settings do. It is cheap to get."""
-    with workspace.notebook() as notebook, notebook.snapshot() as db:
-        state = [database.stamp(db, notebook.path)[0], workspace.config.model_dump_json()]
+    with workspace.notebook() as notebook, notebook.snapshot():
+        state = [notebook._stamp()[0], workspace.config.model_dump_json()]
     state.append(workspace.study.fingerprint())
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
