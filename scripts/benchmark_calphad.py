@@ -11,8 +11,7 @@ import numpy as np
 from pycalphad import Model, equilibrium, variables
 from pycalphad.codegen.phase_record_factory import PhaseRecordFactory
 
-from planner import Array, Rows, read_file
-from planner_calphad.scan import SecondPhase, Window, scan_windows
+from planner import ELEMENTS, Array, Rows, read_file
 from planner_calphad.system import (
     KELVIN,
     PRESSURE,
@@ -20,10 +19,9 @@ from planner_calphad.system import (
     build_system,
     read_database,
 )
-from planner_calphad.windows import austenite_windows
-from planner_steel.austenitization.constraint import planner_quantities
-from planner_steel.austenitization.priors import SURROGATE
-from planner_steel.austenitization.table import Windows, read_windows
+from planner_calphad.windows import AusteniteWindow, SecondPhase, austenite_windows, scan_windows
+from planner_steel.austenitization.priors import SURROGATE, shipped_priors
+from planner_steel.austenitization.retraining import LOWER, UPPER, read_windows
 from scripts.figures import Figure, save
 from scripts.priors.common import parser
 
@@ -37,7 +35,7 @@ BEYOND = [
 # fmt: on
 
 
-def edges(windows: list[Window | None]) -> Array:
+def edges(windows: list[AusteniteWindow | None]) -> Array:
     return np.array([(w.low, w.high) if w else (np.nan, np.nan) for w in windows]).T
 
 
@@ -72,25 +70,37 @@ def by_equilibrium(database: Path, system: System) -> SecondPhase:
     )
 
 
-def surrogate() -> Figure:
+def surrogate() -> list[Figure]:
     scores = json.loads(SURROGATE.read_bytes())["held_out"]
-    right = min(scores["right"].values())
-    return Figure(
-        "Shipped network against the database: lower edge, upper edge, right verdicts",
-        f"{scores['lower_error']} K, {scores['upper_error']} K, {right:.1%}",
-        method=f"Root mean square on {scores['alloys']:,} held-out alloys; worst furnace limit.",
+    held_out = f"{scores['alloys']:,} alloys left out of the fit"
+    errors = [
+        Figure(
+            f"Shipped network against the database: error of the {edge} edge",
+            f"{scores[f'{edge}_error']} K",
+            method=f"Root mean square on {held_out}.",
+            in_view=False,
+        )
+        for edge in ("lower", "upper")
+    ]
+    right = Figure(
+        "Its verdicts that are the database's",
+        f"{100 * min(scores['right'].values()):.1f} %",
+        method=f"On {held_out}, at the worst of five furnace limits.",
         in_view=False,
     )
+    return [*errors, right]
 
 
-def against_table(system: System, table: Windows) -> tuple[Figure, float]:
+def against_table(system: System, table: Rows) -> tuple[Figure, float]:
     """Also the seconds per alloy. The table knows no graphite, so a few alloys must differ."""
-    found, seconds = timed_scan(system.second_phase, table.alloys.matrix(system.elements))
-    agree = np.isclose(found, table.edges, rtol=0, atol=5, equal_nan=True).all(axis=0)
+    found, seconds = timed_scan(system.second_phase, table.matrix(system.elements))
+    agree = np.isclose(found, table.matrix([LOWER, UPPER]).T, rtol=0, atol=5, equal_nan=True).all(
+        axis=0
+    )
     return Figure(
         "`planner window` within 5 K of another program's table",
-        f"{agree.sum():,} of {len(agree):,}",
-        method="The table leaves graphite out.",
+        f"{100 * agree.mean():.1f} %",
+        method=f"{len(agree):,} alloys. The table leaves graphite out.",
     ), seconds
 
 
@@ -108,9 +118,9 @@ def against_equilibrium(database: Path, system: System, alloys: Rows, bulk: floa
     )
 
 
-def beyond_training(database: Path, alloys: Rows) -> Figure:
+def beyond_training(database: Path, alloys: Rows) -> list[Figure]:
     """How often the prior's 90 % intervals hold the database's answer, outside its training."""
-    priors = [quantity.prior for quantity in planner_quantities() if quantity.prior]
+    priors = shipped_priors()
     random, covered = np.random.default_rng(1), {}
     for element, low, high in BEYOND:
         rows = alloys.having({element: random.uniform(low, high, alloys.count), "undissolved": 0})
@@ -120,12 +130,20 @@ def beyond_training(database: Path, alloys: Rows) -> Figure:
             for truth, prior in zip((lower, upper - lower), priors, strict=True)
         )
     worst = min(covered, key=covered.__getitem__)
-    return Figure(
-        "90 % intervals that hold the database's window, outside the training ranges",
-        f"median {np.median(list(covered.values())):.0%}, worst {covered[worst]:.0%} ({worst})",
-        aim="90%",
-        method=f"{len(BEYOND)} trials, each with one element moved and all carbides dissolved.",
+    method = (
+        f"{len(BEYOND)} trials, each with one element moved and all carbides dissolved. "
+        f"The worst has {worst}."
     )
+    what = "90 % intervals that hold the database's window, outside the training ranges"
+    return [
+        Figure(
+            f"{what}: {trial} trial", f"{100 * share:.0f} %", "", "90 %", method, met=share >= 0.9
+        )
+        for trial, share in {
+            "median": float(np.median(list(covered.values()))),
+            "worst": float(covered[worst]),
+        }.items()
+    ]
 
 
 def main() -> None:
@@ -135,13 +153,13 @@ def main() -> None:
     arguments = options.parse_args()
     database = arguments.data / "calphad" / "mc_fe_v2.059.pycalphad.tdb"
     table = read_windows(arguments.data / "calphad" / "austenite_windows.csv")
-    system = build_system(read_file(database), tuple(table.alloys))
-    order = np.random.default_rng(1).permutation(table.alloys.count)
+    system = build_system(read_file(database), tuple(n for n in table if n in ELEMENTS))
+    order = np.random.default_rng(1).permutation(table.count)
 
     agreement, bulk = against_table(system, table.take(order[: arguments.alloys]))
-    speed = against_equilibrium(database, system, table.alloys.take(order[: arguments.timed]), bulk)
-    beyond = beyond_training(database, table.alloys.take(order[:120]))
-    save("austenitization", [surrogate(), beyond, agreement, speed])
+    speed = against_equilibrium(database, system, table.take(order[: arguments.timed]), bulk)
+    beyond = beyond_training(database, table.take(order[:120]))
+    save("austenitization", [*surrogate(), *beyond, agreement, speed])
 
 
 if __name__ == "__main__":

@@ -16,9 +16,9 @@ import pandas as pd
 from lab_data.dilatometry import analyze
 from lab_data.records import Contents
 from planner import Array, Campaign, Interval, Rows
-from planner.analysis.validation.default import with_reference
 from planner.calibration.calibrated import Models
 from planner.models.alloys import alloy_groups
+from planner.models.learned.table import with_reference
 from planner.models.split import stratified_folds
 from planner.problem.study import Study
 from planner_steel import alloys, bainite_start, martensite_start

@@ -17,9 +17,9 @@ from sklearn.preprocessing import StandardScaler
 
 from lab_data.records import Contents
 from planner import Array, Campaign, Prior, Rows
-from planner.analysis.validation.default import with_reference
 from planner.calibration.calibrated import Models
 from planner.calibration.conformal import conformal_width
+from planner.models.learned.table import with_reference
 from planner.models.split import stratified_folds
 from planner.problem.study import Study
 from planner_cgi import cooling, matrix

@@ -1,6 +1,5 @@
 """The command ``planner window``."""
 
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +17,7 @@ from planner import (
     read_file,
     show_table,
 )
-from planner_calphad.windows import austenite_windows, rival_phases
-
-Alloy = dict[str, Any]
-"""Contents in wt.% by element, after the melt's name if it has one."""
+from planner_calphad.windows import austenite_windows
 
 _COLUMNS = ("T_low_C", "T_high_C", "low_limit", "high_limit")
 
@@ -59,24 +55,25 @@ def window(
     """
     if sum(map(bool, (contents, alloys, sample))) != 1:
         raise click.UsageError("Give one of these: contents such as C=0.4, --alloys, or --sample.")
-    if alloys:
-        records = _read(alloys)
-    elif sample:
-        records = _sampled(folder, sample, seed)
+    if sample:
+        from planner import Campaign  # It takes a second to import.
+
+        space = Campaign(folder).study.space
+        drawn = space.sample(sample, seed).matrix(space.elements).round(4).tolist()
+        records = [dict(zip(space.elements, row, strict=True)) for row in drawn]
     else:
-        records = [_typed(contents)]
+        records = _read(alloys) if alloys else [_typed(contents)]
     rows = Rows.from_records([{n: r[n] for n in r if n in ELEMENTS} for r in records])
-    note(f"Testing austenite against {', '.join(rival_phases(database, rows, rivals))}.")
-    windows = austenite_windows(database, rows, rivals, cluster)
+    windows = austenite_windows(database, rows, rivals, cluster, note)
     for record, found in zip(records, windows, strict=True):
-        record |= zip(_COLUMNS, astuple(found) if found else [None] * 4, strict=True)
+        record |= zip(_COLUMNS, found or [None] * 4, strict=True)
     show_table(records, fmt)
     if shut := windows.count(None):
         note(f"No window in {shut} of {len(windows)}: austenite is never the only phase.")
 
 
-def _typed(contents: tuple[str, ...]) -> Alloy:
-    alloy: Alloy = {}
+def _typed(contents: tuple[str, ...]) -> dict[str, Any]:
+    alloy = {}
     for text in contents:
         name, _, number = text.partition("=")
         symbol = name.strip().capitalize()
@@ -89,7 +86,8 @@ def _typed(contents: tuple[str, ...]) -> Alloy:
     return alloy
 
 
-def _read(path: Path) -> list[Alloy]:
+def _read(path: Path) -> list[dict[str, Any]]:
+    """Each row's contents in wt.%, after its melt's name if the table has such names."""
     file = read_file(path)
     sheet = read_alloys(file, Layout(("C",), (), ()))
     # Once the table's elements are known, the reader names the cells that it takes as 0.
@@ -99,14 +97,6 @@ def _read(path: Path) -> list[Alloy]:
         note(remark)
     named = any(row.melt for row in sheet.rows)
     return [({"melt": row.melt} if named else {}) | row.composition for row in sheet.rows]
-
-
-def _sampled(folder: Path, count: int, seed: int) -> list[Alloy]:
-    from planner import Campaign
-
-    space = Campaign(folder).study.space
-    contents = space.sample(count, seed).matrix(space.elements).round(4)
-    return [dict(zip(space.elements, row, strict=True)) for row in contents.tolist()]
 
 
 @hookimpl

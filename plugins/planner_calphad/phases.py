@@ -5,7 +5,6 @@ Arrays have one row per state. Energies are in J per mole of formula units, temp
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -44,11 +43,7 @@ class Phase:
 
     def sublattice_sums(self, values: Array) -> Array:
         """For each site fraction, the sum of ``values`` over its sublattice."""
-        return values @ self._neighbours
-
-    @cached_property
-    def _neighbours(self) -> Array:
-        return np.equal.outer(self.sublattice, self.sublattice).astype(float)
+        return values @ np.equal.outer(self.sublattice, self.sublattice).astype(float)
 
     def normalized(self, weights: Array) -> Array:
         """Site fractions in proportion to ``weights`` on each sublattice."""
@@ -78,31 +73,32 @@ class Phase:
         known = np.column_stack([gradient, (fractions * gradient).sum(axis=1) - energy])
         return known @ np.linalg.pinv(equations)[:elements].T
 
-    def can_form(self, potentials: Array, kelvin: Array, guess: Array) -> Array:
-        """Whether the driving force ``μ · N − G`` is positive at some constitution near ``guess``.
+    def can_form(self, potentials: Array, kelvin: Array, moles: Array) -> Array:
+        """Whether the driving force ``μ · N − G`` is positive at some constitution near ``moles``.
 
         Climbs by successive substitution in ln y, which is exact in one step for an ideal phase.
         Each row halves its own step when it overshoots, and leaves as soon as its answer is known.
         """
         reward = potentials @ self.atoms.T
         forms = np.zeros(len(kelvin), bool)
-        rows, step, fractions = np.arange(len(kelvin)), np.ones(len(kelvin)), guess
-        force, pull = self._force(fractions, kelvin, reward)
+        rows, step, present = np.arange(len(kelvin)), np.ones(len(kelvin)), self.atoms > 0
+        fractions = self.normalized(moles @ present.T + ~present.any(axis=1) + 1e-9)
+        force, ascent = self._force(fractions, kelvin, reward)
         for _ in range(_MAX_STEPS):
             forms[rows] = force > _POSITIVE
             # What a full step would gain if the phase were ideal. It is 0 only at a summit.
-            ideal = np.log(self.sublattice_sums(fractions * np.exp(pull.clip(max=50))))
+            ideal = np.log(self.sublattice_sums(fractions * np.exp(ascent.clip(max=50))))
             gain = (self.sites * fractions * ideal).sum(axis=1)
             going = ~forms[rows] & (gain > _SETTLED) & (force + _HOPELESS * gain > 0)
             if not going.any():
                 break
-            rows, step, fractions, force, pull = (
-                column[going] for column in (rows, step, fractions, force, pull)
+            rows, step, fractions, force, ascent = (
+                column[going] for column in (rows, step, fractions, force, ascent)
             )
-            trial = self.normalized(fractions * np.exp((step[:, None] * pull).clip(-50, 50)))
-            trial_force, trial_pull = self._force(trial, kelvin[rows], reward[rows])
+            trial = self.normalized(fractions * np.exp((step[:, None] * ascent).clip(-50, 50)))
+            trial_force, trial_ascent = self._force(trial, kelvin[rows], reward[rows])
             better = trial_force > force
-            for column, new in ((fractions, trial), (force, trial_force), (pull, trial_pull)):
+            for column, new in ((fractions, trial), (force, trial_force), (ascent, trial_ascent)):
                 column[better] = new[better]
             step = np.where(better, np.minimum(1.5 * step, 1), step / 2)
         return forms
@@ -111,6 +107,6 @@ class Phase:
         """The driving force in RT, and the change in each ln y that it asks for."""
         energy, gradient = self.gibbs(fractions, kelvin)
         thermal = GAS_CONSTANT * kelvin
-        pull = (reward - gradient) / (self.sites * thermal[:, None])
+        ascent = (reward - gradient) / (self.sites * thermal[:, None])
         force = ((reward * fractions).sum(axis=1) - energy) / thermal
-        return force, pull - self.sublattice_sums(fractions * pull)
+        return force, ascent - self.sublattice_sums(fractions * ascent)

@@ -19,23 +19,16 @@ KELVIN = 273.15
 PRESSURE = 101_325.0
 
 _INDISPENSABLE = ("LIQUID", "BCC_A2")
-_LABELS = {
-    "LIQUID": "liquid",
-    "BCC_A2": "ferrite",
-    "CEMENTITE": "cementite",
-    "GRAPHITE": "graphite",
-    AUSTENITE: "MC",
-}
+_LABELS = {name: name.lower() for name in ("LIQUID", "CEMENTITE", "GRAPHITE")}
+_LABELS |= {"BCC_A2": "ferrite", AUSTENITE: "MC"}
+"""A metallurgist's words for phases. MC carbide is a second set of austenite's own phase."""
 _MC_FORMERS = ("V", "Mo", "Nb", "Ti", "Zr", "Ta", "Hf")
-
-
-def _label(phase: str) -> str:
-    """A metallurgist's word for a phase. MC carbide is a second set of austenite's own phase."""
-    return _LABELS.get(phase, phase)
 
 
 @dataclass(frozen=True)
 class System:
+    """Austenite and its rivals, compiled for one set of elements."""
+
     elements: Sequence[str]
     """Those that are added to iron, which comes after them in every array of moles."""
     masses: Array
@@ -56,9 +49,8 @@ class System:
         for phase, favoured in self.searches():
             if not len(alone):
                 break
-            guess = _guess(phase, moles[alone] + favoured)
-            forms = phase.can_form(potentials[alone], kelvin[alone], guess)
-            found[alone[forms]] = _label(phase.name)
+            forms = phase.can_form(potentials[alone], kelvin[alone], moles[alone] + favoured)
+            found[alone[forms]] = _LABELS.get(phase.name, phase.name)
             alone = alone[~forms]
         return found
 
@@ -69,11 +61,6 @@ class System:
             yield phase, np.zeros(len(names))
         for former in (name for name in _MC_FORMERS if name in self.elements):
             yield self.austenite, 20.0 * np.isin(names, [former, "C", "N"])
-
-
-def _guess(phase: Phase, moles: Array) -> Array:
-    present = phase.atoms > 0
-    return phase.normalized(moles @ present.T + ~present.any(axis=1) + 1e-9)
 
 
 @lru_cache(maxsize=2)
@@ -104,9 +91,7 @@ def build_system(file: File, elements: tuple[str, ...], rivals: tuple[str, ...] 
             raise Refusal(f"{file.name} has no {symbol.title()}. Use a database that does.")
     components = [*symbols, "VA"]
     species = unpack_species(database, components)
-    possible = [
-        name for name in sorted(database.phases) if filter_phases(database, species, [name])
-    ]
+    possible = [n for n in sorted(database.phases) if filter_phases(database, species, [n])]
     usual = [name for start in RIVALS for name in possible if name.startswith(start)]
     wanted = dict.fromkeys([AUSTENITE, *usual, *map(str.upper, rivals)])
     for name in (*wanted, *_INDISPENSABLE):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from planner import Array, Prior, Rows
+from planner import Array, Need, Prior, Rows
 
 DATA = Path(__file__).with_name("data")
 
@@ -21,7 +21,6 @@ Figures = Mapping[str, Any]
 _FADE = 0.4
 """wt.% Si over which local corrections fade out."""
 _BLOCK = 2048
-"""Rows at a time, so that their bumps stay in the processor's cache."""
 
 
 @cache
@@ -29,13 +28,14 @@ def load(name: str) -> Figures:
     return json.loads((DATA / f"{name}.json").read_bytes())
 
 
-def side_by_side(terms: Terms) -> Array:
-    """Shape (rows, terms)."""
-    return np.array(list(terms.values())).T
+def needs(*names: str) -> dict[str, Need]:
+    """These quantities as the needs of another, each under its own name."""
+    return {name: Need(name) for name in names}
 
 
 def features(terms: Form, rows: Rows) -> Array:
-    return side_by_side(terms(rows))
+    """The terms side by side, shape (rows, terms)."""
+    return np.array(list(terms(rows).values())).T
 
 
 def weighted_sum(terms: Terms, coefficients: Mapping[str, float]) -> Array:
@@ -51,9 +51,7 @@ def remembering(function: Callable[[Array], Array], calls: int = 6) -> Callable[
 
     def remembered(argument: Array) -> Array:
         for known, result in recent.copy():
-            if np.array_equal(known[..., :1], argument[..., :1]) and np.array_equal(
-                known, argument
-            ):
+            if all(np.array_equal(known[..., :n], argument[..., :n]) for n in (1, None)):
                 return result.copy()
         result = function(argument)
         recent.appendleft((argument.copy(), result))
@@ -62,8 +60,14 @@ def remembering(function: Callable[[Array], Array], calls: int = 6) -> Callable[
     return remembered
 
 
+def in_blocks(function: Callable[[Array], Array], points: Array) -> Array:
+    """A function of points (inputs, rows), on few enough rows to stay in the processor's cache."""
+    starts = range(0, max(points.shape[1], 1), _BLOCK)
+    return np.hstack([function(points[:, start : start + _BLOCK]) for start in starts])
+
+
 def in_widths(rows: Rows, widths: Mapping[str, float]) -> Array:
-    """Shape (inputs, rows)."""
+    """Each input divided by its width, shape (inputs, rows)."""
     return np.array([rows[name] / width for name, width in widths.items()])
 
 
@@ -83,11 +87,7 @@ def with_correction(terms: Form, figures: Figures) -> Form:
     It also fades out towards the figure ``silicon_limit``, beyond which it costs nothing.
     """
     centres, heights = np.array(figures["centres"]), np.array(figures["heights"], np.float32)
-
-    @remembering
-    def total(points: Array) -> Array:
-        blocks = (points[:, row : row + _BLOCK] for row in range(0, points.shape[1], _BLOCK))
-        return np.hstack([heights @ bumps(block, centres) for block in blocks])
+    total = remembering(partial(in_blocks, lambda points: heights @ bumps(points, centres)))
 
     def corrected(rows: Rows) -> Terms:
         share = np.clip((figures["silicon_limit"] - rows["Si"]) / _FADE, 0, 1)

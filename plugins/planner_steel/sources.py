@@ -1,4 +1,4 @@
-"""The data behind the bainite priors, and whom to credit."""
+"""The data behind the steel priors, and whom to credit."""
 
 from planner import Download, Source
 from planner_steel.fitted import load
@@ -61,7 +61,20 @@ COOLING_DIAGRAMS = Source(
     "none stated",
     _downloads("cct-rwth"),
 )
-
+MATCALC = Source(
+    "MatCalc steel database 2.059",
+    "E. Povoden-Karadeniz, TU Wien; adapted for pycalphad by B. Bocklund",
+    "ODbL-1.0",
+    [
+        Download(
+            file="calphad/mc_fe_v2.059.pycalphad.tdb",
+            repository="materialsgenomefoundation/2023-workshop-material",
+            commit="ab0bfb235fe7315a2dd49cb0e903f873143aefca",
+            path="pycalphad/databases/mc_fe_v2.059.pycalphad.tdb",
+            sha256="987b72085e46844acc8b2b6068acee5ddce782dee6a8a3e31a8aa03cd434c248",
+        )
+    ],
+)
 ATLASES = Source(
     "Start and finish lines of isothermal transformation diagrams",
     "Digitized from published atlases by A. Serafeim and co-workers",

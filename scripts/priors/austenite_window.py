@@ -4,19 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from planner import Rows, read_file
-from planner_calphad.scan import scan_windows
+from planner import ELEMENTS, Rows, read_file
 from planner_calphad.system import build_system
-from planner_steel.austenitization.fit import fit
+from planner_calphad.windows import scan_windows
 from planner_steel.austenitization.priors import MATCALC_ASSESSED, SURROGATE
-from planner_steel.austenitization.table import Windows, read_windows
+from planner_steel.austenitization.retraining import LOWER, PHASE, UPPER, fit, read_windows
 from scripts.priors.common import parser, save
 
 _LEAN_ALLOYS = 8000
 _OPTIONAL = ("Mn", "Cr", "Al", "Mo", "V")
 
 
-def training_windows(data: Path) -> Windows:
+def training_windows(data: Path) -> Rows:
     """The published table, corrected for graphite, and more alloys where graphite matters.
 
     One more rival can only narrow a window, and graphite does so from below. So only the alloys
@@ -25,9 +24,9 @@ def training_windows(data: Path) -> Windows:
     """
     table = read_windows(data / "calphad" / "austenite_windows.csv")
     database = read_file(data / "calphad" / "mc_fe_v2.059.pycalphad.tdb")
-    system = build_system(database, tuple(table.alloys))
-    contents, opened = table.alloys.matrix(system.elements), np.flatnonzero(table.open)
-    again = opened[system.second_phase(contents[opened], table.edges[0, opened] + 2) == "graphite"]
+    system = build_system(database, tuple(name for name in table if name in ELEMENTS))
+    contents, opened = table.matrix(system.elements), np.flatnonzero(~table.gaps(LOWER))
+    again = opened[system.second_phase(contents[opened], table[LOWER][opened] + 2) == "graphite"]
     thinning = np.random.default_rng(0).uniform(-0.3, 1, contents[:_LEAN_ALLOYS].shape).clip(0) ** 2
     lean = contents[:_LEAN_ALLOYS] * np.where(np.isin(system.elements, _OPTIONAL), thinning, 1)
     kept = table.take(np.delete(np.arange(len(contents)), again))
@@ -36,12 +35,9 @@ def training_windows(data: Path) -> Windows:
         w for part in np.array_split(fresh, 8) for w in scan_windows(system.second_phase, part)
     ]
     edges = np.array([(w.low, w.high) if w else (np.nan, np.nan) for w in found]).T
-    alloys = np.vstack([kept.alloys.matrix(system.elements), fresh])
-    return Windows(
-        Rows(zip(system.elements, alloys.T, strict=True)),
-        np.hstack([kept.edges, edges]),
-        np.append(kept.phases, [w.low_limit if w else "" for w in found]),
-    )
+    phases = np.array([w.low_limit if w else "" for w in found])
+    computed = {LOWER: edges[0], UPPER: edges[1], PHASE: phases}
+    return Rows.joined([kept, Rows.from_matrix(system.elements, fresh).having(computed)])
 
 
 def main() -> None:

@@ -2,41 +2,17 @@
 
 import click
 
-from planner import (
-    Constraint,
-    Download,
-    Inequality,
-    Need,
-    Prior,
-    Quantity,
-    Setting,
-    Source,
-    Variable,
-    hookimpl,
-)
-from planner_steel.austenitization import microalloys, soak
-from planner_steel.austenitization.fit_command import fit_window
+from planner import Constraint, Inequality, Prior, Quantity, Setting, Variable, hookimpl
+from planner_steel.austenitization import soak
 from planner_steel.austenitization.priors import shipped_priors, window_priors
-
-MATCALC = Source(
-    "MatCalc steel database 2.059",
-    credit="E. Povoden-Karadeniz, TU Wien; adapted for pycalphad by B. Bocklund",
-    licence="ODbL-1.0",
-    downloads=[
-        Download(
-            file="calphad/mc_fe_v2.059.pycalphad.tdb",
-            repository="materialsgenomefoundation/2023-workshop-material",
-            commit="ab0bfb235fe7315a2dd49cb0e903f873143aefca",
-            path="pycalphad/databases/mc_fe_v2.059.pycalphad.tdb",
-            sha256="987b72085e46844acc8b2b6068acee5ddce782dee6a8a3e31a8aa03cd434c248",
-        )
-    ],
-)
+from planner_steel.austenitization.retraining import fit_window
+from planner_steel.fitted import needs
+from planner_steel.sources import MATCALC
 
 
 @hookimpl
 def planner_variables() -> list[Variable]:
-    return [microalloys.UNDISSOLVED, soak.T_SOAK, soak.SOAK_S]
+    return [soak.UNDISSOLVED, soak.T_SOAK, soak.SOAK_S]
 
 
 @hookimpl
@@ -49,7 +25,7 @@ def planner_quantities() -> list[Quantity]:
             "Lowest temperature at which austenite is the only phase, microalloy carbides apart",
             plausible=(500, 1600),
             prior=lower_edge,
-            inputs=(microalloys.UNDISSOLVED.name, "soak_s"),
+            inputs=("undissolved", "soak_s"),
             refit=lambda figures: window_priors(figures)[0],
             sources=[MATCALC],
         ),
@@ -59,7 +35,7 @@ def planner_quantities() -> list[Quantity]:
             "Width of the single-phase austenite range; below 0 if the alloy has none",
             plausible=(-1000, 1000),
             prior=width,
-            inputs=(microalloys.UNDISSOLVED.name, "soak_s"),
+            inputs=("undissolved", "soak_s"),
             refit=lambda figures: window_priors(figures)[1],
             sources=[MATCALC],
         ),
@@ -69,7 +45,7 @@ def planner_quantities() -> list[Quantity]:
             "Upper end of that range, where ferrite returns or the alloy starts to melt",
             plausible=(-500, 2600),
             prior=Prior(lambda rows: rows["T_austenite"] + rows["austenite_window"]),
-            needs={name: Need(name) for name in ("T_austenite", "austenite_window")},
+            needs=needs("T_austenite", "austenite_window"),
         ),
         Quantity(
             "soak_temperature",
@@ -87,6 +63,9 @@ def planner_quantities() -> list[Quantity]:
 
 @hookimpl
 def planner_constraints() -> list[Constraint]:
+    furnace = Setting(1200, "°C, the hottest that the furnace can hold", (0, 1450))
+    allowed = soak.UNDISSOLVED
+    particles = Setting(allowed.default, allowed.description, allowed.plausible)
     return [
         Constraint(
             "austenitization",
@@ -98,12 +77,7 @@ def planner_constraints() -> list[Constraint]:
                 Inequality("austenite_window", ">", 0),
                 Inequality("soak_temperature", "<", "furnace_limit"),
             ],
-            settings={
-                "furnace_limit": Setting(
-                    1200, "°C, the hottest that the furnace can hold", (0, 1450)
-                ),
-                microalloys.UNDISSOLVED.name: microalloys.SETTING,
-            },
+            settings={"furnace_limit": furnace, "undissolved": particles},
             advice={"T_soak": soak.planned_temperature},
         )
     ]

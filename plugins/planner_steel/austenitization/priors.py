@@ -5,18 +5,17 @@ no measured windows of such steels are public; the lab's results correct both.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from math import hypot
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from planner import ELEMENTS, Array, Prior, Rows
-from planner_steel.austenitization.microalloys import in_solution
 from planner_steel.austenitization.network import WindowNetwork
-from planner_steel.austenitization.soak import lag
+from planner_steel.austenitization.soak import in_solution, lag
+from planner_steel.fitted import Figures
 
 SURROGATE = Path(__file__).with_name("austenite_window.json")
 
@@ -52,36 +51,30 @@ def shipped_priors() -> tuple[Prior, Prior]:
     return window_priors(json.loads(SURROGATE.read_bytes()))
 
 
-def window_priors(figures: Mapping[str, Any]) -> tuple[Prior, Prior]:
-    """Of ``T_austenite`` and of ``austenite_window``, from a surrogate's JSON file."""
-    network = WindowNetwork.of(figures)
-    return (
-        _prior(lambda rows: network.lower_edge(rows) + lag(rows), ["lower_error"], figures),
-        _prior(
-            lambda rows: network.width(rows) - lag(rows), ["lower_error", "upper_error"], figures
-        ),
-    )
+def window_priors(figures: Figures) -> tuple[Prior, Prior]:
+    """The priors of ``T_austenite`` and of ``austenite_window``, from a surrogate's JSON file."""
+    network, ranges = WindowNetwork(figures), figures["ranges"]
+    assessed, highest_sum = dict(figures["assessed"]), float(figures["highest_sum"])
+    lower, upper = (figures["held_out"][f"{edge}_error"] for edge in ("lower", "upper"))
+    # The network's own elements get the change that could move an edge by 200 K. The others get
+    # short ones, or else melts without nickel would vouch for melts with it.
+    lengthscales = {name: 0.004 if name in _MICROALLOYING else 0.4 for name in _COMMON_ADDITIONS}
+    lengthscales |= {name: 200 / _EFFECTS.get(name, _USUAL_EFFECT) for name in ranges}
 
+    def prior(weights: Sequence[int], *errors: float) -> Prior:
+        """Of a weighted sum of the two edges, given the held-out error of each that enters."""
+        residual = hypot(*(hypot(_DATABASE_ERROR, error) for error in errors))
 
-def _prior(mean: Callable[[Rows], Array], edges: list[str], figures: Mapping[str, Any]) -> Prior:
-    """``edges`` names the held-out error of each edge that enters the mean."""
-    residual = hypot(*(hypot(_DATABASE_ERROR, figures["held_out"][edge]) for edge in edges))
-    ranges, assessed = dict(figures["ranges"]), dict(figures["assessed"])
-    highest_sum = float(figures["highest_sum"])
+        def mean(rows: Rows) -> Array:
+            return weights @ network.edges(rows) + weights[0] * lag(rows)
 
-    def stretch(rows: Rows) -> Array:
-        unknown = in_solution(rows).having({name: rows[name] for name in ranges})
-        variance = _unassessed(rows, ranges, assessed) + _unseen(unknown, ranges, highest_sum)
-        return np.sqrt(1 + len(edges) * variance / residual**2)
+        def stretch(rows: Rows) -> Array:
+            variance = _unassessed(rows, ranges, assessed) + _unseen(rows, ranges, highest_sum)
+            return np.sqrt(1 + len(errors) * variance / residual**2)
 
-    return Prior(
-        mean,
-        residual=residual,
-        lengthscales=_lengthscales(ranges),
-        stretch=stretch,
-        lab=5.0,
-        noise=5.0,
-    )
+        return Prior(mean, None, residual, lengthscales, stretch, lab=5.0, noise=5.0)
+
+    return prior([1, 0], lower), prior([-1, 1], lower, upper)
 
 
 def _unassessed(rows: Rows, ranges: Ranges, assessed: Mapping[str, float]) -> Array:
@@ -95,8 +88,9 @@ def _unassessed(rows: Rows, ranges: Ranges, assessed: Mapping[str, float]) -> Ar
 
 def _unseen(rows: Rows, ranges: Ranges, highest_sum: float) -> Array:
     """The variance that an edge gains beyond the alloys that the network was trained on."""
-    total = rows.matrix(ranges).sum(axis=1)
-    variance = (_USUAL_EFFECT * (total - highest_sum).clip(0)) ** 2
+    rows = in_solution(rows).having({name: rows[name] for name in ranges})
+    total = sum(rows[name] for name in ranges)
+    variance = (_USUAL_EFFECT * np.maximum(total - highest_sum, 0)) ** 2
     for name in sorted((rows.keys() & ELEMENTS | ranges.keys()) - {"Fe"}):
         low, high = ranges.get(name, (0, 0))
         if low <= rows[name].min(initial=low) and rows[name].max(initial=high) <= high:
@@ -110,13 +104,3 @@ def _unseen(rows: Rows, ranges: Ranges, highest_sum: float) -> Array:
     # network that saw neither cannot tell which.
     shortfall = np.log((ranges.get("C", (0, 0))[0] + _TRACE) / (rows["C"] + _TRACE)).clip(0)
     return variance + (_LOW_CARBON_EFFECT * shortfall) ** 2
-
-
-def _lengthscales(ranges: Ranges) -> dict[str, float]:
-    """Long for the network's own elements: a change that could move an edge by 200 K.
-
-    Short for those that it never saw. Otherwise melts without nickel would vouch for melts with
-    it, and their corrections would be multiplied by its stretch.
-    """
-    unseen = {name: 0.004 if name in _MICROALLOYING else 0.4 for name in _COMMON_ADDITIONS}
-    return unseen | {name: 200 / _EFFECTS.get(name, _USUAL_EFFECT) for name in ranges}

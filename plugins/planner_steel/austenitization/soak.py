@@ -1,4 +1,4 @@
-"""The soak that turns a specimen into austenite: its temperature, and how that is planned."""
+"""The soak that turns a specimen into austenite: its inputs, what it dissolves, and its plan."""
 
 from collections.abc import Mapping
 
@@ -32,7 +32,20 @@ SOAK_S = Variable(
     usual=(60, 3600),
     templates=T_SOAK.templates,
 )
+UNDISSOLVED = Variable(
+    "undissolved",
+    "wt.%",
+    "wt.% of Ti, Nb, V and N together that may stay undissolved, to pin the grains",
+    plausible=(0, 2),
+    per="melt",
+    default=0.25,
+    usual=(0, 0.5),
+    templates=T_SOAK.templates,
+)
+"""The default ties up at most 0.06 % C, so the other models go on reading the nominal analysis."""
 
+_CARBON = {"N": 0.0, "Ti": 12.01 / 47.87, "Nb": 12.01 / 92.91, "V": 12.01 / 50.94}
+"""The carbon that each undissolved wt.% takes with it. The least soluble element comes first."""
 _SUPERHEAT = 60.0
 """K above the lower edge. The measured Ac3 of silicon steels lies about 50 K above it."""
 _COOLEST = 850.0
@@ -45,7 +58,18 @@ _SLIGHT_MISS = 40.0
 """K below the lower edge within which a specimen is still nearly all austenite."""
 
 NEEDS = {name: Need(name) for name in ("T_austenite", "T_austenite_end")}
-"""Those of ``missed``."""
+"""The quantities that ``missed`` reads."""
+
+
+def in_solution(rows: Rows) -> Rows:
+    """The alloy less the microalloy carbonitrides that may stay undissolved."""
+    allowance, matrix = rows.get(UNDISSOLVED.name, UNDISSOLVED.default or 0), Rows(rows)
+    for name in (name for name in _CARBON if name in rows):
+        kept = np.minimum(rows[name], allowance)
+        allowance = allowance - kept
+        matrix[name] = rows[name] - kept
+        matrix["C"] = np.maximum(matrix["C"] - _CARBON[name] * kept, 0)
+    return matrix
 
 
 def missed(rows: Rows) -> Array:
@@ -63,9 +87,8 @@ def lag(rows: Rows) -> Array:
 
 
 def too_cold(rows: Rows, lower_edge: Array) -> Array:
-    """The same for the lower edge alone. A stored result that states no soak had a good one."""
-    stated = rows.get("T_soak_assumed", np.zeros(rows.count)) == 0
-    return stated & (rows.get("T_soak", np.nan) < lower_edge - _SLIGHT_MISS)
+    """Whether the soak is far below the edge. A stored result that states none had a good one."""
+    return ~rows.assumed("T_soak") & (rows.get("T_soak", np.nan) < lower_edge - _SLIGHT_MISS)
 
 
 def planned_temperature(intervals: Mapping[str, Interval], settings: Mapping[str, float]) -> Array:

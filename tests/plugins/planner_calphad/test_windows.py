@@ -7,8 +7,13 @@ from scipy.constants import R
 from scipy.optimize import brentq
 
 from planner import Refusal, Rows
-from planner_calphad.scan import END_OF_SCAN, Window, scan_windows
-from planner_calphad.windows import austenite_window, austenite_windows
+from planner_calphad.windows import (
+    END_OF_SCAN,
+    AusteniteWindow,
+    austenite_window,
+    austenite_windows,
+    scan_windows,
+)
 
 
 def celsius_at_root(function):
@@ -33,7 +38,7 @@ def test_ideal_solutions_appear_where_their_activities_sum_to_one(ideal):
             np.exp(-np.array([iron_energy, nickel_energy]) / R / kelvin) @ [1 - nickel, nickel] - 1
         )
 
-    assert austenite_window(ideal, Ni=5) == Window(
+    assert austenite_window(ideal, Ni=5) == AusteniteWindow(
         celsius_at_root(lambda t: excess(2 * t - 2400, 9000, t)),
         celsius_at_root(lambda t: excess(17000 - 10 * t, 12000 - 10 * t, t)),
         "ferrite",
@@ -57,6 +62,7 @@ def test_a_named_rival_competes(ideal):
 def test_an_alloy_is_the_same_alone_and_among_others_with_more_elements(ideal):
     alloys = Rows.of(C=[1.5, 0, 6], Ni=[0, 5, 0], Mo=0, T_iso=300)
     alone = [austenite_window(ideal, C=1.5), austenite_window(ideal, Ni=5), None]
+    assert austenite_window(ideal, C=6) is None
     assert austenite_windows(ideal, alloys) == alone
 
 
@@ -66,9 +72,9 @@ def test_the_scan_gives_the_coolest_window_and_says_where_it_ran_out():
         return np.where(inside, "", np.where(celsius < 1000, "carbide", "melt")).astype(object)
 
     assert scan_windows(second_phase, np.array([[912.3, 1104.6], [0, 800], [0, 0]])) == [
-        Window(pytest.approx(912.3), pytest.approx(1104.6), "carbide", "melt"),
-        Window(700, 800, END_OF_SCAN, "carbide"),
-        Window(1450, 1500, "melt", END_OF_SCAN),
+        AusteniteWindow(pytest.approx(912.3), pytest.approx(1104.6), "carbide", "melt"),
+        AusteniteWindow(700, 800, END_OF_SCAN, "carbide"),
+        AusteniteWindow(1450, 1500, "melt", END_OF_SCAN),
     ]
 
 

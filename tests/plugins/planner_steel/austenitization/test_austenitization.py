@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from planner import Interval, Refusal, Rows
 from planner.cli import main
 from planner_steel.austenitization.constraint import planner_quantities
-from planner_steel.austenitization.fit_command import fit_window
+from planner_steel.austenitization.retraining import fit_window, read_windows
 from planner_steel.austenitization.soak import planned_temperature
-from planner_steel.austenitization.table import read_windows
 
 EDGE, WIDTH = planner_quantities()[:2]
 S3 = Rows.of(C=0.41, Si=1.49, Mn=0.89, Cr=1.2, Al=0.1, Mo=0.68, V=0.1)
