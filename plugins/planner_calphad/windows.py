@@ -74,6 +74,9 @@ def scan_windows(second_phase: SecondPhase, contents: Array) -> list[AusteniteWi
     scan = np.pad(SCAN, 1, mode="edge")
     windows: list[AusteniteWindow | None] = [None] * count
     alloys = np.flatnonzero((found == "").any(axis=1))
+    if not len(alloys):
+        return windows
+
     alone = found[alloys] == ""
     first = alone.argmax(axis=1)
     last = (alone[:, :-1] & ~alone[:, 1:]).argmax(axis=1)

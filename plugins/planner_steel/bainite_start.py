@@ -9,6 +9,8 @@ from planner_steel import sources
 from planner_steel.fitted import Terms, linear, load, microalloys, regression_prior
 
 TRENDS = {"C": -1, "Mn": -1, "Cr": -1}
+_REACH = (70, 750)
+"""°C beyond which the formula levels off. It would put a stainless steel's Bs below 0 K."""
 
 
 def terms(rows: Rows) -> Terms:
@@ -25,7 +27,7 @@ def terms(rows: Rows) -> Terms:
 
 @cache
 def prior() -> Prior:
-    return regression_prior(terms, load("Bs"))
+    return regression_prior(terms, {"reach": _REACH, **load("Bs")})
 
 
 @hookimpl

@@ -4,15 +4,13 @@ The length grows in proportion to the bainite, so over a melt's finished holds i
 nothing at Bs.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import softmax
 
-from planner import Array, Need, Prior, Quantity, Results, Rows, hookimpl
+from planner import Array, Prior, Quantity, Results, Rows, hookimpl
 from planner_steel.austempering import evidence, shares, state
 from planner_steel.austempering.holds import Holds
-from planner_steel.fitted import load
+from planner_steel.fitted import load, needs
 
 _AMPLITUDE = 0.2
 """The relative error of the formula for a fully transformed specimen."""
@@ -107,9 +105,13 @@ def _vanishing_point(rows: Rows) -> tuple[float, float]:
 def planner_quantities() -> list[Quantity]:
     lengthscales = {"C": 0.5, "Si": 2.5, "Mn": 2, "Cr": 2, "Mo": 2, "Al": 2, "T_iso": 120}
     prior = Prior(expected, _doubts, 0.03, lengthscales, melt=0.015, noise=0.02)
-    description = "Length gained during the hold"
-    # The estimate is a need so that campaigns which read curves have it.
-    length = shares.of_specimen("dilatation", "%", description, prior, rate=Need("t90_estimate"))
-    return [
-        replace(length, plausible=(-0.1, 1.5), teaches={"Bs": bainite_start}, aliases=("dilation",))
-    ]
+    length = shares.of_specimen(
+        "dilatation",
+        "Length gained during the hold",
+        prior,
+        needs("t90_estimate"),  # So that every campaign that reads curves has that quantity.
+        plausible=(-0.1, 1.5),
+        teaches={"Bs": bainite_start},
+        aliases=("dilation",),
+    )
+    return [length]

@@ -32,11 +32,12 @@ def hold_seconds(intervals: Mapping[str, Interval], settings: Mapping[str, float
     return np.minimum(np.ceil(wanted / _HOLD_STEP) * _HOLD_STEP, longest)
 
 
-def _as_set(name: str) -> Advice:
+def as_set(name: str) -> Advice:
+    """The advice to run every specimen at the setting of this name."""
     return lambda intervals, settings: np.array([settings[name]])
 
 
-ADVICE = {name: _as_set(name) for name in SETTINGS} | {"hold_s": hold_seconds}
+ADVICE = {name: as_set(name) for name in SETTINGS} | {"hold_s": hold_seconds}
 
 
 def seconds(rows: Rows) -> Array:

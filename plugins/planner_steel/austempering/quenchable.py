@@ -23,6 +23,7 @@ from planner import (
 from planner_steel.alloys import bar_time_constant
 from planner_steel.austempering import evidence, kinetics
 from planner_steel.austempering.holds import DILATOMETER_QUENCH
+from planner_steel.austempering.programme import as_set
 
 _CRITICAL_RATES = ("critical_rate", "bainite_free_rate")
 _RATES, _SECTIONS = (0.01, 3000.0), (1.0, 500.0)
@@ -47,10 +48,6 @@ def _from_section(given: Mapping[str, float]) -> dict[str, float]:
         raise Refusal(f"{where}: section_mm sets the quench_rate. Give only one of the two.")
     rate = bar_rate(given["section_mm"], given.get("heat_transfer", _AGITATED_SALT))
     return {"quench_rate": float(f"{rate:.3g}"), "salt_bath": 1.0}
-
-
-def _planned_rate(intervals: Mapping[str, Interval], settings: Mapping[str, float]) -> Array:
-    return np.array([settings["quench_rate"]])
 
 
 def largest_section(
@@ -151,7 +148,7 @@ def planner_constraints() -> list[Constraint]:
                     None, f"Of that bath, in W/(m² K); {_AGITATED_SALT:g} if absent", (50, 10_000)
                 ),
             },
-            advice={"quench_rate": _planned_rate, **_LARGEST_SECTION},
+            advice={"quench_rate": as_set("quench_rate"), **_LARGEST_SECTION},
             units=dict.fromkeys(_LARGEST_SECTION, "mm"),
             derive=_from_section,
             templates=("austempering",),

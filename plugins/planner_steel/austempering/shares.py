@@ -4,16 +4,16 @@ They add up to 100 % whatever a lab measures, because only two things are learne
 austenite, and how much of the rest is martensite. The other two shares follow from these.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from planner import Array, Need, Prior, Quantity, Results, Rows, Scale
 from planner_steel import sources
 from planner_steel.austempering import evidence, stable_austenite, state
-from planner_steel.fitted import features, load
+from planner_steel.fitted import Form, Formula, features, load, needs, remembering
 from planner_steel.structure import ANGULAR
 
 ROOT = Scale(lambda x, _: np.sign(x) * np.sqrt(np.abs(x)), lambda root, _: root * np.abs(root))
@@ -33,6 +33,7 @@ def _finished_hold(rows: Rows) -> Array:
 
 COOLED = {"finished_Ms_RA": Need("Ms_RA", at={"hold_s": _finished_hold})}
 """With the Ms_RA of the row's own hold, a doubt about t90 would enter twice."""
+_READ = (*state.ELEMENTS, *state.INPUTS, "hold_s_assumed", *state.NEEDS, *COOLED)
 
 
 def _martensite(rows: Rows) -> Array:
@@ -43,44 +44,63 @@ def _bainite(rows: Rows) -> Array:
     return 1 - rows["RA"] / 100 - _martensite(rows)
 
 
-def of_specimen(name: str, unit: str, description: str, prior: Prior, **needs: Need) -> Quantity:
-    """A percentage or other property that follows the specimen's state."""
-    return Quantity(
+def of_specimen(
+    name: str, description: str, prior: Prior, more_needs: dict[str, Need], **fields: Any
+) -> Quantity:
+    """A property that follows the specimen's state. It is in %, unless ``fields`` say otherwise."""
+    percentage = Quantity(
         name,
-        unit,
+        "%",
         description,
         plausible=(0, 100),
         prior=prior,
         per="specimen",
         inputs=state.OTHER_STRUCTURE_INPUTS,
-        needs=state.NEEDS | state.OTHER_STRUCTURE_NEEDS | needs,
+        needs=state.NEEDS | state.OTHER_STRUCTURE_NEEDS | more_needs,
         evidence=partial(evidence.property_as_written, name),
         withheld=state.other_structure,
         templates=("austempering",),
     )
+    return replace(percentage, **fields)
 
 
-def after_cooling(rows: Rows) -> tuple[Array, Array, Array]:
+def after_cooling(rows: Rows) -> Array:
     """Bainite, martensite and retained austenite by formula, for rows with the need ``COOLED``."""
+    return _cooled(np.array([rows.get(name, np.zeros(rows.count)) for name in _READ]))
+
+
+@partial(remembering, calls=1 + 2 * len(state.NEEDS | COOLED))
+def _cooled(columns: Array) -> Array:
+    """Five properties ask for this in turn: at the centres of the needs, and with each moved."""
+    rows = Rows(zip(_READ, columns, strict=True))
     return state.after_cooling(rows, stable_austenite.after_hold(rows, rows["finished_Ms_RA"]))
 
 
-def _austenite_prior() -> Prior:
+def _root_austenite(rows: Rows) -> Array:
+    return np.sqrt(100 * after_cooling(rows)[2])
+
+
+def _austenite_doubts(rows: Rows) -> Array:
     """The regression's doubts count as far as bainite formed, and martensite's for the rest."""
-    finished = Prior.fitted(
-        lambda rows: np.sqrt(100 * after_cooling(rows)[2]),
-        partial(features, state.austenite_terms),
-        load("RA"),
-    )
+    formed, fresh, _ = after_cooling(rows)
+    # They count in full from 60 % bainite and 12 % austenite (3.5 on the root scale) on.
+    weight = np.minimum(formed / 0.6, 1) * _root_austenite(rows).clip(max=3.5) / 3.5
+    return np.array([weight, 0.5 * fresh])
 
-    def doubts(rows: Rows) -> Array:
-        assert finished.basis
-        formed, fresh, _ = after_cooling(rows)
-        # They count in full from 60 % bainite and 12 % austenite (3.5 on the root scale) on.
-        weight = np.minimum(formed / 0.6, 1) * finished.mean(rows).clip(max=3.5) / 3.5
-        return np.column_stack([finished.basis(rows) * weight[:, None], 0.5 * fresh])
 
-    return replace(finished, basis=doubts)
+def mixed_prior(name: str, mean: Formula, terms: Form, doubts: Formula) -> Prior:
+    """The prior of a property whose fitted regression describes only the specimen's bainite.
+
+    ``doubts`` gives the weight of the regression's uncertainty, and martensite's own uncertainty.
+    """
+    fitted = Prior.fitted(mean, partial(features, terms), load(name))
+
+    def basis(rows: Rows) -> Array:
+        assert fitted.basis
+        weight, of_martensite = doubts(rows)
+        return np.column_stack([fitted.basis(rows) * weight[:, None], of_martensite])
+
+    return replace(fitted, basis=basis)
 
 
 def _ratio_angle(rows: Rows) -> Array:
@@ -106,11 +126,13 @@ def _ratio_from(name: str, results: Results) -> evidence.Proof:
     return low, high
 
 
-def _share(name: str, phase: str, share: Callable[[Rows], Array], alias: str) -> Quantity:
+def _share(name: str, phase: str, share: Formula, alias: str) -> Quantity:
     prior = Prior(lambda rows: ANGULAR.forward(100 * share(rows), rows), noise=_METALLOGRAPHY)
-    needs = {need: Need(need) for need in ("RA", RATIO)}
-    return replace(
-        of_specimen(name, "%", f"{phase} at room temperature", prior, **needs),
+    return of_specimen(
+        name,
+        f"{phase} at room temperature",
+        prior,
+        needs("RA", RATIO),
         scale=ANGULAR,
         evidence=evidence.nothing,
         teaches={RATIO: partial(_ratio_from, name)},
@@ -128,16 +150,22 @@ def quantities() -> list[Quantity]:
         melt=0.02,
         noise=_METALLOGRAPHY,
     )
-    description = "Martensite, as a share of bainite and martensite together"
+    austenite = mixed_prior("RA", _root_austenite, state.austenite_terms, _austenite_doubts)
     return [
-        replace(
-            of_specimen("RA", "%", "Retained austenite", _austenite_prior(), **COOLED),
+        of_specimen(
+            "RA",
+            "Retained austenite",
+            austenite,
+            COOLED,
             scale=ROOT,
             aliases=("retained austenite",),
             sources=[sources.TENSILE_TESTS],
         ),
-        replace(
-            of_specimen(RATIO, "%", description, ratio, **COOLED),
+        of_specimen(
+            RATIO,
+            "Martensite, as a share of bainite and martensite together",
+            ratio,
+            COOLED,
             scale=ANGULAR,
             evidence=evidence.nothing,
             hidden=True,

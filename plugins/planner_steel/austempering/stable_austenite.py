@@ -11,17 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner import (
-    Array,
-    Constraint,
-    Inequality,
-    Prior,
-    Quantity,
-    Rows,
-    Scale,
-    Setting,
-    hookimpl,
-)
+from planner import Array, Constraint, Inequality, Prior, Quantity, Rows, Scale, Setting, hookimpl
 from planner_steel import sources
 from planner_steel.austempering import evidence, kinetics, state
 from planner_steel.fitted import Figures, features, linear, load
@@ -40,20 +30,23 @@ def _useful_undercooling(rows: Rows) -> Array:
 
 def _undercooling_reached(rows: Rows, finally_reached: Array) -> Array:
     """That of the finished hold which leaves the same austenite: the lever rule, turned round."""
-    bainite = kinetics.progress(rows) * state.lever_rule(rows, finally_reached)
-    return state.doubling(rows) * bainite / (1 - bainite)
+    progress, doubling = kinetics.progress(rows), state.doubling(rows)
+    return progress * finally_reached * doubling / (doubling + (1 - progress) * finally_reached)
 
 
 def _on_scale(rows: Rows, finally_reached: Array) -> Array:
     """Below Ms, what stayed austenite in the quench transforms no sooner than at ``T_iso``."""
-    reached = _undercooling_reached(rows, finally_reached)
-    return np.minimum(-reached, scale().forward(rows["T_iso"], rows))
+    scaled = -_undercooling_reached(rows, finally_reached)
+    cold = np.flatnonzero(rows["T_iso"] < rows["Ms"])
+    at_hold = SCALE.forward(rows["T_iso"][cold], Rows(Ms=rows["Ms"][cold]))
+    scaled[cold] = np.minimum(scaled[cold], at_hold)
+    return scaled
 
 
 def after_hold(rows: Rows, finished: Array) -> Array:
     """Ms_RA after each row's hold, from that after a finished one. Both are in °C."""
-    finally_reached = np.maximum(-scale().forward(finished, rows), 0)
-    return scale().back(_on_scale(rows, finally_reached), rows)
+    finally_reached = np.maximum(-SCALE.forward(finished, rows), 0)
+    return SCALE.back(_on_scale(rows, finally_reached), rows)
 
 
 def _squeezed(temperature: Array) -> Array:
@@ -82,8 +75,7 @@ def undercooling_scale(c: float, k: float) -> Scale:
     return Scale(forward, back)
 
 
-def scale() -> Scale:
-    return undercooling_scale(load("Ms_RA")["c"], load("Ms_RA")["k"])
+SCALE = undercooling_scale(load("Ms_RA")["c"], load("Ms_RA")["k"])
 
 
 def _leverage(rows: Rows) -> Array:
@@ -118,7 +110,7 @@ def planner_quantities() -> list[Quantity]:
             readable_settings=("detection_limit", ""),
             per="specimen",
             inputs=state.INPUTS,
-            scale=scale(),
+            scale=SCALE,
             needs=state.NEEDS,
             evidence=evidence.stable_austenite,
             at_most="Ms",

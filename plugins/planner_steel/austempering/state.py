@@ -12,16 +12,13 @@ import numpy as np
 from planner import Array, Need, Rows
 from planner_steel.austempering import carbide_free, kinetics
 from planner_steel.austenitization import soak
-from planner_steel.fitted import Terms, linear, load, regression_mean, softplus
+from planner_steel.fitted import Terms, linear, load, needs, regression_mean, softplus
 from planner_steel.structure import martensite_share
 
-NEEDS = {
-    "Bs": Need("Bs"),
-    "Ms": Need("Ms"),
-    "t90": Need("t90"),
-    "carbides": Need("carbides_seen"),
-}
+NEEDS = needs("Bs", "Ms", "t90") | {"carbides": Need("carbides_seen")}
 INPUTS = ("T_iso", "hold_s")
+ELEMENTS = ("C", "Si", "Mn", "Cr", "Mo", "Al", "V", "Ni")
+"""All that these formulas read, other than through the needs."""
 
 FULL_BAINITE = 60.0
 """K below Bs from which published specimens are bainite and austenite, with little martensite."""
@@ -52,7 +49,7 @@ def martensite_before_hold(rows: Rows) -> Array:
 
 def alloy_terms(rows: Rows) -> Terms:
     """What all the regressions on published finished holds have in common."""
-    return linear(rows, "C Si Mn Cr Mo Al V Ni") | {
+    return linear(rows, " ".join(ELEMENTS)) | {
         "prior martensite": np.clip((rows["Ms"] - rows["T_iso"]) / 100, 0, 1),
         # The more carbon there is, the more it matters that silicon keeps it out of carbides.
         "Si × C": (np.minimum(rows["Si"], 2.5) - 1.5) * (rows["C"] - 0.4),
@@ -67,36 +64,34 @@ def austenite_terms(rows: Rows) -> Terms:
     }
 
 
-def final_bainite(rows: Rows) -> Array:
-    """The share at which the reaction levels off.
-
-    Well below Bs, it is all that X-rays do not find as austenite; carbides let it use up that
-    too. Towards Bs it dwindles by the lever rule.
-    """
-    measured = regression_mean(austenite_terms, load("RA"), rows) ** 2 / 100
-    austenite = measured * (0.03 + 0.97 * carbide_free.spared(rows["carbides"]))
-    below_bs = undercooling(rows)
-    near_bs = lever_rule(rows, below_bs) / lever_rule(rows, np.maximum(below_bs, _WELL_BELOW))
-    return np.maximum(1 - martensite_before_hold(rows) - austenite, 0) * near_bs
-
-
 def bainite(rows: Rows) -> Array:
-    return final_bainite(rows) * kinetics.progress(rows)
+    """The share of bainite at the end of the hold."""
+    return _bainite(rows, martensite_before_hold(rows), carbide_free.spared(rows["carbides"]))
 
 
-def after_cooling(rows: Rows, ms_ra: Array) -> tuple[Array, Array, Array]:
+def _bainite(rows: Rows, martensite: Array, spared: Array) -> Array:
+    """The share at which the reaction levels off, times its progress.
+
+    Well below Bs, that share is all that X-rays do not find as austenite; carbides let it use up
+    that too. Towards Bs it dwindles by the lever rule.
+    """
+    austenite = regression_mean(austenite_terms, load("RA"), rows) ** 2 / 100
+    most = np.maximum(1 - martensite - austenite * (0.03 + 0.97 * spared), 0)
+    below_bs = undercooling(rows)
+    near_bs, well_below = lever_rule(rows, np.maximum(below_bs, [[0], [_WELL_BELOW]]))
+    return most * near_bs / well_below * kinetics.progress(rows)
+
+
+def after_cooling(rows: Rows, ms_ra: Array) -> Array:
     """Bainite, martensite and retained austenite, given the Ms of what the hold leaves."""
-    formed = bainite(rows)
-    left = 1 - martensite_before_hold(rows) - formed
+    early, spared = martensite_before_hold(rows), carbide_free.spared(rows["carbides"])
+    formed = _bainite(rows, early, spared)
     # Martensite comes more slowly in austenite that carbide-free bainite has enriched and divided.
-    slower = 1 - formed * carbide_free.spared(rows["carbides"])
-    retained = left * (1 - martensite_share(rows, ms_ra)) ** slower
-    return formed, 1 - formed - retained, retained
+    retained = (1 - early - formed) * (1 - martensite_share(rows, ms_ra)) ** (1 - formed * spared)
+    return np.array([formed, 1 - formed - retained, retained])
 
 
-OTHER_STRUCTURE_NEEDS = soak.NEEDS | {
-    name: Need(name) for name in ("critical_rate", "bainite_free_rate")
-}
+OTHER_STRUCTURE_NEEDS = soak.NEEDS | needs("critical_rate", "bainite_free_rate")
 OTHER_STRUCTURE_INPUTS = (*INPUTS, "T_soak", "quench_rate")
 
 _TOO_SLOW = 2.0

@@ -5,17 +5,16 @@ its properties are fitted on published finished holds. *Fresh martensite* is har
 *Blocks* of austenite, where too little bainite formed to divide them, are soft.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
-from planner import LOG, Array, Need, Prior, Quantity, Results, Rows, hookimpl
+from planner import LOG, Array, Prior, Quantity, Results, Rows, hookimpl
 from planner_steel import sources, structure
 from planner_steel.austempering import evidence, shares, state
 from planner_steel.austempering.holds import Holds
-from planner_steel.fitted import Terms, features, load, regression_mean
+from planner_steel.fitted import Formula, Terms, load, needs, regression_mean
 
 _FILMS = 1.0
 """The most austenite that counts as films, for each part of bainite."""
@@ -26,12 +25,12 @@ _YIELD_RATIO = 0.68
 _AUSTENITE_YIELD = 400.0
 _HEADROOM = 1.2
 """Leaves room for the error in the hardness of martensite."""
-_BESIDE_HARDNESS = ("UTS", "HV_ceiling", "f_bainite", "f_martensite")
-"""The shares are among its needs so that every campaign that has hardness predicts them."""
 _SOAK_EFFECTS = {"MPa": 0.06, "HV": 0.05, "%": 0.5}
 """How much coarser grains may do from the coolest usual soak to the hottest, on each scale."""
 _MOSTLY = 0.5
 """From this share of fresh martensite on, a tensile specimen may break before it necks."""
+_LENGTHSCALES = load("Ys")["lengthscales"] | {shares.RATIO: 60}
+"""What a lab finds in bainite says little of martensite."""
 
 
 def constituents(rows: Rows) -> tuple[Array, Array, Array]:
@@ -94,24 +93,13 @@ def root_elongation(rows: Rows) -> Array:
     return regression_mean(matrix_terms, load("UEL"), rows) * (1 - 0.6 * constituents(rows)[1])
 
 
-def _mixed(mean: Callable[[Rows], Array], name: str, martensite_doubt: float) -> Prior:
+def _mixed(mean: Formula, name: str, martensite_doubt: float) -> Prior:
     """The regression's doubts count by the share of matrix, and martensite has one of its own."""
-    fitted = Prior.fitted(mean, partial(features, matrix_terms), load(name))
-
-    def doubts(rows: Rows) -> Array:
-        assert fitted.basis
-        matrix, fresh, _ = constituents(rows)
-        return np.column_stack([fitted.basis(rows) * matrix[:, None], martensite_doubt * fresh])
-
-    return replace(fitted, basis=doubts, lengthscales=_lengthscales())
+    sizes = np.array([[1], [martensite_doubt]])
+    return shares.mixed_prior(name, mean, matrix_terms, lambda rows: sizes * constituents(rows)[:2])
 
 
-def _lengthscales() -> dict[str, float]:
-    """What a lab finds in bainite says little of martensite."""
-    return load("Ys")["lengthscales"] | {shares.RATIO: 60}
-
-
-def _doubts_beside_yield(rows: Rows) -> Array:
+def _strength_doubts(rows: Rows) -> Array:
     """Decades by which the tensile strength may depart from what Ys suggests."""
     matrix, fresh, blocks = constituents(rows)
     of_matrix = [
@@ -126,13 +114,15 @@ def _doubts_beside_yield(rows: Rows) -> Array:
     return np.array([*(matrix * doubt for doubt in of_matrix), 0.02 * fresh, 0.15 * blocks]).T
 
 
-def _brittle(rows: Rows) -> Array:
-    return state.other_structure(rows) | (constituents(rows)[1] > _MOSTLY)
-
-
-def _too_hard_to_test(rows: Rows) -> Array:
+def _strength_withheld(rows: Rows) -> Array:
+    """Where the specimen is mostly martensite that is too hard for a tensile test."""
     hard = structure.martensite_hardness(rows["C"]) > structure.HARDEST_TESTED
-    return np.where(hard, _brittle(rows), state.other_structure(rows))
+    return state.other_structure(rows) | (hard & (constituents(rows)[1] > _MOSTLY))
+
+
+def _elongation_withheld(rows: Rows) -> Array:
+    """The formula is the matrix's. Martensite breaks far sooner, and austenite far later."""
+    return state.other_structure(rows) | (constituents(rows)[0] < 1 - _MOSTLY)
 
 
 def _elongation_evidence(results: Results) -> evidence.Proof:
@@ -142,47 +132,50 @@ def _elongation_evidence(results: Results) -> evidence.Proof:
     return evidence.only(~brittle, *evidence.property_as_written("UEL", results))
 
 
-def _property(name: str, unit: str, description: str, prior: Prior, *needs: str) -> Quantity:
-    more = shares.COOLED | {need: Need(need) for need in (shares.RATIO, *needs)}
-    prior = replace(prior, effects={"T_soak": _SOAK_EFFECTS[unit]})
-    quantity = shares.of_specimen(name, unit, description, prior, **more)
-    return replace(quantity, scale=LOG, sources=[sources.TENSILE_TESTS], learns=("T_soak",))
+def _property(
+    name: str, unit: str, description: str, prior: Prior, *builds_on: str, **fields: Any
+) -> Quantity:
+    prior = replace(prior, lengthscales=_LENGTHSCALES, effects={"T_soak": _SOAK_EFFECTS[unit]})
+    fields = {"unit": unit, "scale": LOG, "sources": [sources.TENSILE_TESTS]} | fields
+    more = shares.COOLED | needs(shares.RATIO, *builds_on)
+    return shares.of_specimen(name, description, prior, more, learns=("T_soak",), **fields)
+
+
+def _log_hardness(rows: Rows) -> Array:
+    return np.log10(structure.hardness(rows["UTS"]))
 
 
 @hookimpl
 def planner_quantities() -> list[Quantity]:
-    beside_yield = Prior(
-        _log_tensile_strength,
-        _doubts_beside_yield,
-        residual=0.02,
-        lengthscales=_lengthscales(),
-        lab=0.015,
-        melt=0.008,
-        noise=0.012,
-    )
-    beside_strength = Prior(
-        lambda rows: np.log10(structure.hardness(rows["UTS"])),
-        residual=0.012,
-        lengthscales=_lengthscales(),
-        lab=0.015,
-        noise=0.012,
-    )
-    elongation = _mixed(root_elongation, "UEL", 1.0)
     return [
-        replace(
-            _property("Ys", "MPa", "Yield strength", _mixed(log_yield_strength, "Ys", 0.06)),
+        _property(
+            "Ys",
+            "MPa",
+            "Yield strength",
+            _mixed(log_yield_strength, "Ys", 0.06),
             plausible=(100, 3500),
             aliases=("yield strength", "Rp0.2", "Re"),
-            withheld=_too_hard_to_test,
+            withheld=_strength_withheld,
         ),
-        replace(
-            _property("UTS", "MPa", "Tensile strength", beside_yield, "Ys"),
+        _property(
+            "UTS",
+            "MPa",
+            "Tensile strength",
+            Prior(
+                _log_tensile_strength, _strength_doubts, 0.02, lab=0.015, melt=0.008, noise=0.012
+            ),
+            "Ys",
             plausible=(150, 4000),
             aliases=("tensile strength", "Rm"),
-            withheld=_too_hard_to_test,
+            withheld=_strength_withheld,
         ),
-        replace(
-            _property("HV", "HV", "Vickers hardness", beside_strength, *_BESIDE_HARDNESS),
+        _property(
+            "HV",
+            "HV",
+            "Vickers hardness",
+            Prior(_log_hardness, residual=0.012, lab=0.015, noise=0.012),
+            # With the shares among its needs, every campaign that has hardness predicts them.
+            *("UTS", "HV_ceiling", "f_bainite", "f_martensite"),
             plausible=(80, 1200),
             aliases=("hardness", "Härte", "Vickers"),
             at_most="HV_ceiling",
@@ -196,11 +189,14 @@ def planner_quantities() -> list[Quantity]:
             hidden=True,
             templates=("austempering",),
         ),
-        replace(
-            _property("UEL", "%", "Uniform elongation", elongation),
+        _property(
+            "UEL",
+            "%",
+            "Uniform elongation",
+            _mixed(root_elongation, "UEL", 1.0),
             scale=shares.ROOT,
             aliases=("uniform elongation", "Ag"),
             evidence=_elongation_evidence,
-            withheld=_brittle,
+            withheld=_elongation_withheld,
         ),
     ]

@@ -175,6 +175,18 @@ def test_a_hold_above_bs_has_the_strength_of_martensite(fresh):
     assert row["UEL"] is None
 
 
+def test_a_steel_that_stays_austenite_does_not_get_the_elongation_of_bainite(fresh):
+    (hadfield,) = fresh.predict({"C": 1.2, "Si": 0.4, "Mn": 13, "T_iso": 300})
+    assert hadfield["RA"] > 95
+    assert (hadfield["UEL"], hadfield["withheld"]) == (None, "UEL")
+
+
+def test_a_stainless_steel_has_no_bainite_start_below_freezing(fresh):
+    (row,) = fresh.predict({"C": 0.05, "Si": 0.5, "Mn": 1.5, "Cr": 18, "Ni": 9, "T_iso": 300})
+    assert 0 <= row["Bs"] < 50
+    assert row["bainite_start"] != "accepted"
+
+
 @pytest.mark.parametrize(
     ("grade", "practice"),
     [({"C": 0.6, "Si": 0.25, "Mn": 0.88, "Cr": 0.8}, 15), ({"C": 0.6, "Si": 1.8, "Mn": 0.8}, 8)],
