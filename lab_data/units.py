@@ -90,7 +90,7 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
 
 
 def decimal_text(number: float | str) -> str:
-    """Never like ``1.234``, which could be taken for a group of thousands, but ``1.2340``."""
+    """The number as text that cannot be taken for a group of thousands: 1.234 is ``1.2340``."""
     text = number if isinstance(number, str) else f"{number:.15g}"
     return re.sub(r"^-?[1-9]\d{0,2}\.\d{3}$", r"\g<0>0", text)
 

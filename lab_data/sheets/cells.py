@@ -1,4 +1,4 @@
-"""One cell of a sheet, as people type it, to a name, a date, a number or a bound."""
+"""Reads one cell of a sheet, as people type it, as a name, a date, a number or a bound."""
 
 import re
 import unicodedata
@@ -92,7 +92,7 @@ def read_choice(cell: Cell, column: Column) -> str:
 
 
 def read_date(cell: Cell) -> str:
-    """In ISO form if day and month can be told apart, and otherwise as it was typed."""
+    """The date in ISO form if day and month can be told apart, and otherwise as it was typed."""
     text = text_of(cell).removesuffix(" 00:00:00")
     if parts := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4})", text):
         day, month = int(parts[1]), int(parts[3])
@@ -190,7 +190,7 @@ def _parts(cell: str) -> re.Match[str] | None:
 
 
 def _time(text: str, unit: str) -> Value | None:
-    """In seconds, from ``00:20:00`` or ``1 h 30 min``. ``unit`` is the heading's."""
+    """The seconds in ``00:20:00`` or ``1 h 30 min``, where ``unit`` is the heading's."""
     if parts := _CLOCK.fullmatch(text):
         fields = [float(field.replace(",", ".")) for field in parts["clock"].split(":")]
         if parts["unit"] == "AM" and len(fields) == 3:  # A duration, saved as a time of day.

@@ -7,16 +7,15 @@ from collections import Counter
 from lab_data.elements import ELEMENTS
 from lab_data.errors import listed
 from lab_data.sheets import cells
-from lab_data.sheets.header import doubts_from_text
-from lab_data.sheets.headings import Vocabulary
-from lab_data.sheets.lines import Table
+from lab_data.sheets.reading import RawTable
 from lab_data.sheets.spelling import key, split_unit
+from lab_data.sheets.titles import doubts_from_text
 from lab_data.units import conversion, find_unit
 
 _VERDICTS = {"accepted", "likely", "possible", "rejected"}
 
 
-def prediction_columns(table: Table) -> set[int]:
+def prediction_columns(table: RawTable) -> set[int]:
     """The columns that ``predict`` wrote; none if the table is not its output."""
     keys = [key(heading.text) for heading in table.headings]
     ranges = {name for name in keys if name + "low" in keys and name + "high" in keys}
@@ -27,8 +26,8 @@ def prediction_columns(table: Table) -> set[int]:
     return verdicts | ends | set(table.having("quantity"))
 
 
-def check_columns(table: Table, vocabulary: Vocabulary) -> list[int]:
-    """Report what is doubled, in doubt or not read. Returns the unknown columns."""
+def check_columns(table: RawTable) -> list[str]:
+    """Reports what is doubled, in doubt or not read. Returns the unknown headings."""
     meanings = Counter(
         (heading.column.name if heading.column else heading.role, heading.specimen, heading.reading)
         for heading in table.headings
@@ -36,23 +35,21 @@ def check_columns(table: Table, vocabulary: Vocabulary) -> list[int]:
     )
     for name in (name for (name, *_), count in meanings.items() if count > 1):
         table.refuse(f"{table.name} has two columns for {name}. Delete or rename one.")
-    unknown, layout = [], vocabulary.layout
+    unknown, layout = {}, table.reading.layout
     for index in table.having("other"):
         text, filled = table.headings[index].text, table.filled(index)
         if re.search(r"(?<![a-z])(units?|einheit)\b", text, re.IGNORECASE):
             for unit in {cells.text_of(cell) for cell in filled}:
-                for doubt in doubts_from_text(f"{text}: in {unit}", table.headings):
+                for doubt in doubts_from_text(f"{text}: in {unit}", table.headings, False):
                     table.refuse(f"{table.name}, {doubt}")
-        if any(map(cells.is_number, filled)) and (slip := _slip(table, index, vocabulary)):
+        if any(map(cells.is_number, filled)) and (slip := _slip(table, index)):
             table.refuse_column(
                 index, f"{slip} If it is something else, give --map '{text}=notes'."
             )
         elif text or filled:
-            unknown.append(index)
+            unknown[f"'{text}'" if text else f"column {index + 1}"] = text
     if unknown:
-        texts = (table.headings[n].text for n in unknown)
-        names = [f"'{t}'" if t else f"column {n + 1}" for n, t in zip(unknown, texts, strict=True)]
-        table.note(f"unknown columns, not used: {', '.join(names)}.")
+        table.note(f"unknown columns, not used: {', '.join(unknown)}.")
     elements = [name for name in table.names() if name in ELEMENTS]
     extras = [n for n in table.having("element") if table.headings[n].name not in layout.elements]
     # The width W or the area S of a test piece stands among results, and not in an analysis.
@@ -64,19 +61,19 @@ def check_columns(table: Table, vocabulary: Vocabulary) -> list[int]:
                 "it stands in no analysis, so it may be no element. If it is one, head it "
                 f"'{text} [wt.%]'. If not, give --map '{text}=notes'.",
             )
-    if extras and not table.is_form:
+    if extras and not table.reading.file.is_form:
         table.note(f"extra elements, kept: {listed((table.headings[n].name for n in extras), 99)}.")
     for text in (table.headings[n].text for n in table.having("notes")):
-        if key(split_unit(text)[0]) in vocabulary.by_key:
+        if key(split_unit(text)[0]) in table.reading.vocabulary.by_key:
             table.note(f"'{text}' is mapped to notes. To have it read, give --map '{text}='.")
     if table.having("balance"):
         table.note(f"{layout.balance} is the balance, so its column is not read.")
-    return unknown
+    return list(unknown.values())
 
 
-def _slip(table: Table, index: int, vocabulary: Vocabulary) -> str | None:
+def _slip(table: RawTable, index: int) -> str | None:
     """Why an unknown column of numbers is probably meant as one that the campaign knows."""
-    present = table.names()
+    present, vocabulary = table.names(), table.reading.vocabulary
     absent = {
         word: heading.column
         for word, heading in vocabulary.by_key.items()

@@ -40,7 +40,7 @@ class Marks:
 
 
 def read_number(text: str, admits: Admits, marks: Marks) -> float:
-    """Raises ValueError for what is no number, and `Refusal` for what may be either of two."""
+    """The number in a text. Raises ValueError if it has none, and `Refusal` if it is in doubt."""
     mark = _proven_mark(text, admits) or (
         _likely_mark(text, marks) if _EITHER_WAY.fullmatch(text) else "."
     )
@@ -52,7 +52,7 @@ def read_number(text: str, admits: Admits, marks: Marks) -> float:
 
 
 def _proven_mark(text: str, admits: Admits) -> str:
-    """The last mark is the decimal one, unless it is repeated, as in 1,000,000."""
+    """The decimal mark that a number proves: its last, unless that is repeated (1,000,000)."""
     place = max(text.rfind("."), text.rfind(","))
     if place < 0:
         return ""
@@ -64,6 +64,7 @@ def _proven_mark(text: str, admits: Admits) -> str:
 
 
 def _likely_mark(text: str, marks: Marks) -> str:
+    """The decimal mark of a number such as 1.200, going by the table's other numbers."""
     own, used = text[-4], marks.typed or marks.used
     if used == {_OTHER_MARK[own]}:
         return _OTHER_MARK[own]

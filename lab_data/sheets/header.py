@@ -1,34 +1,23 @@
-"""A header of one or several rows, and the units given around it, to one heading a column."""
+"""Turns a header of one or several rows into one heading for each column."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lab_data.sheets import cells
 from lab_data.sheets.headings import Heading, Vocabulary, with_unit
-from lab_data.sheets.spelling import bare_unit, is_unit, key, split_unit
-from lab_data.units import are_alike, conversion, find_unit
-
-COMPUTED = r"predict\w+|calc(ulated)?|forecast|prognose|berechnet"
-NOT_MEASURED = rf"aim|target|nominal|planned|soll|specification|{COMPUTED}"
-"""Labels of a row, a worksheet or a group of columns that holds no results."""
+from lab_data.sheets.spelling import bare_unit, is_unit, split_unit
+from lab_data.sheets.titles import NOT_MEASURED, is_value, unclear, units_in, would_change
+from lab_data.units import conversion
 
 _MOST_ROWS = 2
-"""Above the names, and below them."""
-_UNIT_IN_TEXT = re.compile(
-    r"[\[(](?:in )?([^\[(\])]+)[\])]"
-    r"|\b(?:in )?(ppm|\w+ fractions?|(?:at\w*|mole?)[. -]*(?:%|p\w+t))"
-    r"|\bin ([^\s,;]+)"
-    # A word on its own: 'times are minutes', but not '30 min' or 'day 2'.
-    r"|(?<!\d)(?<!\d )(°[FK]|\b(?!day\b)[a-z]{3,})\b(?!\.? ?\d)",
-    re.IGNORECASE,
-)
+"""The most rows of a header above its names, and the most below them."""
 Texts = list[str]
 
 
 @dataclass(frozen=True)
 class Header:
-    """``rows`` are equally long, and ``rows[main]`` names the most columns."""
+    """The rows of a header, which are equally long. ``rows[main]`` names the most columns."""
 
     rows: list[Texts]
     main: int
@@ -67,7 +56,7 @@ def extent(rows: Sequence[Texts], main: int, vocabulary: Vocabulary) -> range:
 def _heads(row: Texts, headings: list[Heading], vocabulary: Vocabulary) -> bool:
     """Whether a row above the names says something of single columns, unlike a title."""
     filled = [(text, heading) for text, heading in zip(row, headings, strict=True) if text]
-    if any(_is_value(text) and heading.role != "quantity" for text, heading in filled):
+    if any(is_value(text) and heading.role != "quantity" for text, heading in filled):
         return False
     if any(text.endswith(":") for text, _ in filled):
         return all(is_unit(text) for text, heading in filled if heading.column)
@@ -86,7 +75,7 @@ def _subheads(row: Texts, headings: list[Heading], vocabulary: Vocabulary) -> bo
         if text and text != heading.text
     ]
     names_melt = any(heading.role == "melt" for _, heading in filled)
-    numbers = [heading for text, heading in filled if _is_value(text)]
+    numbers = [heading for text, heading in filled if is_value(text)]
     if numbers:
         roles = {heading.role if heading.text else "" for heading in numbers}
         return not names_melt and roles == {"quantity", ""}
@@ -95,12 +84,8 @@ def _subheads(row: Texts, headings: list[Heading], vocabulary: Vocabulary) -> bo
     return not names_melt and any(vocabulary.alone(text).role != "other" for text, _ in filled)
 
 
-def _is_value(text: str) -> bool:
-    return cells.is_number(text) and not is_unit(text)
-
-
 def read_header(header: Header, vocabulary: Vocabulary) -> tuple[list[Heading], list[str]]:
-    """The headings, and the problems with them."""
+    """The heading of each column, with what its group's label says, and any problems."""
     columns = range(len(header.rows[0]))
     headings = vocabulary.read([_text(header, column, vocabulary) for column in columns])
     problems = []
@@ -116,12 +101,12 @@ def read_header(header: Header, vocabulary: Vocabulary) -> tuple[list[Heading], 
                 continue
             # A unit alone may be meant for its own column only.
             covers = not is_unit(label) or column == start
-            units = [bare_unit(label), *(u for _, u in _units_in(label)), split_unit(label)[1]]
-            units = [unit for unit in units if _would_change(heading, unit)]
+            units = [bare_unit(label), *(u for _, u in units_in(label)), split_unit(label)[1]]
+            units = [unit for unit in units if would_change(heading, unit)]
             if units and covers and (changed := with_unit(heading, units[0])):
                 heading = changed
             elif units:
-                problems.append(_unclear(heading, label, units[0]))
+                problems.append(unclear(heading, label, units[0]))
         headings[column] = heading
     return headings, problems
 
@@ -143,9 +128,7 @@ def _text(header: Header, column: int, vocabulary: Vocabulary) -> str:
     ]  # fmt: skip
     words = [text for text in dict.fromkeys(own) if text not in units and not cells.is_empty(text)]
     groups = [header.label(row, column)[0] for row in range(len(own) - 1) if not own[row]]
-    groups = [
-        text for text in groups if text and (vocabulary.alone(text).column or _is_value(text))
-    ]
+    groups = [text for text in groups if text and (vocabulary.alone(text).column or is_value(text))]
     plain = replace(vocabulary.alone(name), text="")
     for text in (" ".join(groups + words), " ".join(words)):
         joined = replace(vocabulary.alone(text), text="")
@@ -163,44 +146,3 @@ def _text(header: Header, column: int, vocabulary: Vocabulary) -> str:
     unit = bare_unit(units[-1])
     is_repeated = heading.states_unit and conversion(unit, heading.unit) == (1, 0)
     return text if is_repeated else f"{text} [{unit}]"
-
-
-def doubts_from_text(text: str, headings: Sequence[Heading]) -> Iterator[str]:
-    """A title or a remark such as 'times in min' must not go against the unit that is assumed."""
-    for before, unit in _units_in(text):
-        words = set(map(key, re.split(r"[ ,;:]", before)))
-        named = [h for h in headings if key(split_unit(h.text)[0]) in words and h.column]
-        yield from (_unclear(h, text, unit) for h in named or headings if _would_change(h, unit))
-
-
-def doubts_from_row(row: Texts, headings: Sequence[Heading]) -> Iterator[str]:
-    """A row above the header must not be data itself, or hold the unit of the column below."""
-    below = [text for text, heading in zip(row, headings, strict=False) if heading.column and text]
-    if len(below) > 1 and all(map(_is_value, below)) and not re.fullmatch(r"1|.*:|# .*", row[0]):
-        yield "a row of numbers stands above the header. Move it below, or delete it."
-    if not any(map(_is_value, row)):
-        for text, heading in zip(row, headings, strict=False):
-            if is_unit(text) and _would_change(heading, bare_unit(text)):
-                yield _unclear(heading, text, bare_unit(text))
-
-
-def _units_in(text: str) -> Iterator[tuple[str, str]]:
-    """Each unit that a text names, with the words that lead up to it."""
-    start = 0
-    for found in _UNIT_IN_TEXT.finditer(text[:500]):
-        if find_unit(unit := next(filter(None, found.groups())).rstrip(".")):
-            yield text[start : found.start()], unit
-            start = found.end()
-
-
-def _would_change(heading: Heading, unit: str) -> bool:
-    if not heading.column or heading.states_unit:
-        return False
-    return bool(unit) and are_alike(unit, heading.unit) and conversion(unit, heading.unit) != (1, 0)
-
-
-def _unclear(heading: Heading, text: str, unit: str) -> str:
-    problem = f"column '{heading.text}': '{text[:60]}' may mean that it is in {unit}."
-    if conversion(unit, heading.unit):
-        return f"{problem} Head it '{heading.text} [{unit}]' or '{heading.text} [{heading.unit}]'."
-    return f"{problem} Convert the numbers to {heading.unit}, and say so in the heading."

@@ -126,7 +126,7 @@ class Vocabulary:
         ]
 
     def meant(self, text: str) -> Heading:
-        """Like `alone`, but also for a known column in a unit that does not fit."""
+        """The heading that a text is meant as, even if it has a unit that does not fit."""
         name, unit = split_unit(text)
         is_misfit = self.alone(text).role == "other" and unit and self.alone(name).column
         return self.alone(name if is_misfit else text)
@@ -161,7 +161,7 @@ class Vocabulary:
         return Heading(text, "other")
 
     def _with_numbered(self, headings: list[Heading]) -> list[Heading]:
-        """A number in a heading tells the specimen (``T_iso 2``), its hold, or the reading."""
+        """Reads numbers in headings: a specimen (``T_iso 2``), a hold or a reading (``HV 2``)."""
         process, *more = self.layout.process or (None,)
         pattern = re.compile(_NUMBERED.format(name=re.escape(process.name) if process else "@"))
         numbered = {}
@@ -194,7 +194,7 @@ class Vocabulary:
         return headings
 
     def _with_qualified(self, headings: list[Heading]) -> list[Heading]:
-        """``Ms (measured)`` or ``HV mean`` counts if the sheet has no other such column."""
+        """Reads ``Ms (measured)`` or ``HV mean`` as the plain column, if the sheet lacks that."""
         present = {heading.column for heading in headings} | {None}
         plain = [
             self._known(_MEASURED.sub("", h.text[:LONGEST_HEADING]).strip())

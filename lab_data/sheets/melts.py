@@ -12,8 +12,7 @@ from lab_data.errors import Refusal, listed
 from lab_data.layout import Layout
 from lab_data.records import Row, Value
 from lab_data.sheets import cells
-from lab_data.sheets.lines import Table
-from lab_data.sheets.report import Report
+from lab_data.sheets.reading import RawTable, Reading
 
 MAX_READINGS_PER_MELT = 1_000
 """Rows with a quantity of the whole melt, each of which is compared with the others."""
@@ -25,19 +24,19 @@ _WORDS = re.compile(r"\D+")
 _BURN = re.compile(r"[ _,(-]+(burn|spark|funken?|abfunkung) ?#?\d+\)?$", re.IGNORECASE)
 
 
-def named(table: Table, rows: list[Row], layout: Layout, given: str, is_alone: bool) -> list[Row]:
-    """Melts for a table that has no column of them: the ``given`` one, or one for each analysis.
+def named(table: RawTable, rows: list[Row], given: str, is_alone: bool) -> list[Row]:
+    """The rows of a table that names no melts, with the ``given`` melt or one for each analysis.
 
     ``is_alone`` says that no other table of the file names melts.
     """
     if given and is_alone:
         return [replace(row, melt=given) for row in rows]
-    names = [_name_of_alloy(row, layout) for row in rows]
+    names = [_name_of_alloy(row, table.reading.layout) for row in rows]
     heading = next(
-        (h for h in (rows[0].other if rows else ()) if _tells(h, rows, names, table)), ""
+        (h for h in (rows[0].other if rows else ()) if _may_name_melts(h, rows, names, table)), ""
     )
-    is_plain = is_alone and not (heading or table.is_form or table.having("specimen", "advice"))
-    if is_plain and all(names) and any(row.values for row in rows):
+    needs_names = heading or table.reading.file.is_form or table.having("specimen", "advice")
+    if is_alone and not needs_names and all(names) and any(row.values for row in rows):
         table.note(
             "there is no column 'melt', so rows with the same analysis count as one melt: "
             f"{listed(names, 3)}."
@@ -56,7 +55,7 @@ def named(table: Table, rows: list[Row], layout: Layout, given: str, is_alone: b
 
 
 def _name_of_alloy(row: Row, layout: Layout) -> str:
-    """The same in every file for the same analysis. Empty for a row that lacks one."""
+    """A name that the same analysis gets in every file. It is empty for a row that lacks one."""
     if not row.composition and set(layout.elements) - set(layout.fixed):
         return ""
     own = {name: value for name, value in row.process.items() if name in layout.per_melt}
@@ -65,7 +64,7 @@ def _name_of_alloy(row: Row, layout: Layout) -> str:
     return f"alloy-{hashlib.sha256(text.encode()).hexdigest()[:10]}" if text else "alloy"
 
 
-def _tells(heading: str, rows: list[Row], alloys: list[str], table: Table) -> bool:
+def _may_name_melts(heading: str, rows: list[Row], alloys: list[str], table: RawTable) -> bool:
     """Whether an unknown column may name the melts: it has one label for each analysis."""
     index = next((n for n in table.having("other") if table.headings[n].text == heading), None)
     labels = [row.other.get(heading, "") for row in rows]
@@ -76,8 +75,8 @@ def _tells(heading: str, rows: list[Row], alloys: list[str], table: Table) -> bo
     return is_label and len(pairs) == len(set(labels)) == len(set(alloys))
 
 
-def filled_down(table: Table, rows: Iterable[Row]) -> list[Row]:
-    """An empty melt cell means the melt above. Rows that state nothing are left out."""
+def filled_down(table: RawTable, rows: Iterable[Row]) -> list[Row]:
+    """The rows that state anything, each with the melt above where its own cell is empty."""
     melt, kept, bare = "", [], []
     for row in rows:
         melt = _BURN.sub("", row.melt) or melt
@@ -91,7 +90,7 @@ def filled_down(table: Table, rows: Iterable[Row]) -> list[Row]:
     melts = {row.melt for row in kept}
     if lost := [row.where for row in bare if any(row.other.values()) or row.melt not in melts]:
         note = f"Passed over, with no content, treatment or result: {listed(lost)}."
-        table.report.notes.append(note)
+        table.reading.notes.append(note)
     return kept
 
 
@@ -103,8 +102,8 @@ def by_melt(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return melts
 
 
-def with_burns_averaged(table: Table, rows: list[Row]) -> list[Row]:
-    """Rows of one table that analyse a melt and treat no specimen are its burns."""
+def with_burns_averaged(table: RawTable, rows: list[Row]) -> list[Row]:
+    """The rows, with the mean analysis on those that analyse one melt and treat no specimen."""
     means: dict[int, dict[str, float]] = {}
     for group in by_melt(rows).values():
         burns = [row for row in group if row.composition and not (row.process or row.proposed)]
@@ -130,7 +129,7 @@ def with_burns_averaged(table: Table, rows: list[Row]) -> list[Row]:
                 )
         means |= {id(row): mean for row in burns}
     if names := listed(row.melt for row in rows if id(row) in means):
-        table.report.notes.append(f"The burns were averaged for {names}.")
+        table.reading.notes.append(f"The burns were averaged for {names}.")
     return [
         replace(row, composition=means[id(row)], specimen=row.specimen if row.values else None)
         if id(row) in means
@@ -139,9 +138,9 @@ def with_burns_averaged(table: Table, rows: list[Row]) -> list[Row]:
     ]
 
 
-def completed(rows: list[Row], layout: Layout, report: Report) -> Iterator[Row]:
+def completed(rows: list[Row], reading: Reading) -> Iterator[Row]:
     """Each row with its melt's composition and inputs, and the rows of a specimen as one."""
-    per_melt, own = layout.per_melt, {}
+    per_melt, own = reading.layout.per_melt, {}
     for key, group in by_melt(rows).items():
         owner = f"melt {group[0].melt}"
         if sum(not per_melt.isdisjoint(row.values) for row in group) > MAX_READINGS_PER_MELT:
@@ -151,8 +150,8 @@ def completed(rows: list[Row], layout: Layout, report: Report) -> Iterator[Row]:
             )
         own[key] = (
             group[0].melt,
-            _united(group, "composition", owner, report),
-            _united(group, "process", owner, report, per_melt),
+            _united(group, "composition", owner, reading),
+            _united(group, "process", owner, reading, per_melt),
         )
     specimens: dict[object, list[Row]] = defaultdict(list)
     for index, row in enumerate(rows):
@@ -163,8 +162,8 @@ def completed(rows: list[Row], layout: Layout, report: Report) -> Iterator[Row]:
         process = group[0].process
         if len(group) > 1:
             owner = f"specimen {group[0].specimen}"
-            process = _united(group, "process", owner, report)
-            group = list(_one_for_each_lab(group, owner, report))
+            process = _united(group, "process", owner, reading)
+            group = list(_one_for_each_lab(group, owner, reading))
         for row in group:
             whole = (melt, composition, inputs | process)
             if whole != (row.melt, row.composition, row.process):
@@ -172,10 +171,10 @@ def completed(rows: list[Row], layout: Layout, report: Report) -> Iterator[Row]:
             yield row
 
 
-def _one_for_each_lab(rows: list[Row], owner: str, report: Report) -> Iterator[Row]:
+def _one_for_each_lab(rows: list[Row], owner: str, reading: Reading) -> Iterator[Row]:
     for lab in dict.fromkeys(row.lab for row in rows if row.values) or [rows[0].lab]:
         own = [row for row in rows if row.lab == lab or not row.values]
-        values = _united(own, "values", owner, report)
+        values = _united(own, "values", owner, reading)
         remarks = {
             name: "; ".join(dict.fromkeys(r.remarks[name] for r in own if name in r.remarks))
             for row in own
@@ -186,9 +185,9 @@ def _one_for_each_lab(rows: list[Row], owner: str, report: Report) -> Iterator[R
 
 
 def _united(
-    rows: list[Row], part: str, owner: str, report: Report, only: Container[str] | None = None
+    rows: list[Row], part: str, owner: str, reading: Reading, only: Container[str] | None = None
 ) -> dict[str, Any]:
-    """One part of several rows, which must not disagree."""
+    """One field of several rows, such as their composition, as one. They must not disagree."""
     united: dict[str, Any] = {}
     for row in rows:
         stated = getattr(row, part)
@@ -199,7 +198,7 @@ def _united(
             if one != other and (isinstance(one, str) or not one.agrees(other)):
                 first = next(each for each in rows if name in getattr(each, part))
                 table, _, place = first.where.rpartition(", ")
-                report.problems.append(
+                reading.problems.append(
                     f"{row.where} gives {name} = {one} for {owner}, but "
                     f"{place if row.where.startswith(table) else first.where} gives {other}. "
                     "Keep one value and leave the other cell empty, or correct the name."

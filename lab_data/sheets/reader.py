@@ -1,4 +1,4 @@
-"""From a file to a sheet of results or a table of alloys."""
+"""Reads a file as a sheet of results or as a table of alloys."""
 
 import re
 from collections import defaultdict
@@ -9,12 +9,11 @@ from lab_data.errors import Refusal, listed
 from lab_data.layout import Layout
 from lab_data.records import File, Row, Sheet
 from lab_data.sheets import cells, columns, melts, worksheets
-from lab_data.sheets.headings import Heading, Vocabulary
-from lab_data.sheets.lines import Table
-from lab_data.sheets.report import Report
+from lab_data.sheets.finding import MAX_COLUMNS, find_tables
+from lab_data.sheets.headings import Heading
+from lab_data.sheets.reading import RawTable, Reading
 from lab_data.sheets.rows import read_rows
 from lab_data.sheets.sizes import check_sizes
-from lab_data.sheets.table import MAX_COLUMNS, find_tables
 from lab_data.tables import read_grids
 from lab_data.workbooks import is_workbook
 
@@ -25,11 +24,13 @@ def is_sheet(file: File, layout: Layout) -> bool:
         grids = read_grids(file if is_workbook(file) else _start_of(file))
     except Refusal:
         return False  # A plugin may know it as an instrument's binary format.
-    vocabulary, varied = Vocabulary(layout), set(layout.elements) - set(layout.fixed)
+    reading, varied = Reading(file, layout), set(layout.elements) - set(layout.fixed)
     for grid in grids:
         start = replace(grid, rows=[row[:MAX_COLUMNS] for row in grid.rows[:100]])
-        for table in find_tables(start, file.name, vocabulary, Report()):
-            known = [h for h in (vocabulary.meant(h.text) for h in table.headings) if h.column]
+        for table in find_tables(reading, start, file.name):
+            known = [
+                h for h in (reading.vocabulary.meant(h.text) for h in table.headings) if h.column
+            ]
             elements = {heading.name for heading in known if heading.role == "element"}
             is_complete = varied <= elements and len(known) > (1 if layout.elements else 0)
             if (table.having("melt") and known) or len(elements) >= 3 or is_complete:
@@ -52,9 +53,8 @@ def read_sheet(file: File, layout: Layout, melt: str = "") -> Sheet:
 
     ``melt`` is for a file that names none, such as a spectrometer's report on one heat.
     """
-    vocabulary, report = Vocabulary(layout), Report()
-    tables, headless = worksheets.tables_of(file, vocabulary, report, of_results=True)
-    parts = []
+    reading, parts = Reading(file, layout), []
+    tables, headless = worksheets.tables_of(reading)
     for table in tables:
         if columns.prediction_columns(table):
             raise Refusal(
@@ -62,27 +62,25 @@ def read_sheet(file: File, layout: Layout, melt: str = "") -> Sheet:
                 "_high columns. Predictions are never stored as measurements. Ingest a sheet "
                 "of measured results."
             )
-        unknown = columns.check_columns(table, vocabulary)
-        rows = list(read_rows(table, layout))
-        check_sizes(table, rows, layout, of_results=True)
+        unknown = columns.check_columns(table)
+        rows = list(read_rows(table))
+        check_sizes(table, rows)
         if not table.having("melt"):
             is_alone = not any(other.having("melt") for other in tables)
-            rows = melts.named(table, rows, layout, cells.read_name(melt), is_alone)
+            rows = melts.named(table, rows, cells.read_name(melt), is_alone)
         rows = melts.filled_down(table, rows)
         if layout.advise and rows:
-            problems, offers = layout.advise(
-                layout, rows, [table.headings[n].text for n in unknown]
-            )
-            report.problems += problems
-            report.advice += offers
+            problems, offers = layout.advise(layout, rows, unknown)
+            reading.problems += problems
+            reading.advice += offers
         parts.append((table, melts.with_burns_averaged(table, rows)))
-    worksheets.check_overlap(parts, headless, layout, report)
-    rows = list(melts.completed([row for _, part in parts for row in part], layout, report))
-    report.refuse_if_any()
+    worksheets.check_overlap(reading, parts, headless)
+    rows = list(melts.completed([row for _, part in parts for row in part], reading))
+    reading.refuse_if_any()
     if not rows:
         problem = f"{file.name} has no rows below its header. Fill it in, and save it."
-        raise Refusal("\n".join([problem, *report.notes, *report.advice]))
-    return Sheet(file, layout, tuple(rows), tuple(dict.fromkeys(report.notes + report.advice)))
+        raise Refusal("\n".join([problem, *reading.notes, *reading.advice]))
+    return Sheet(file, layout, tuple(rows), tuple(dict.fromkeys(reading.notes + reading.advice)))
 
 
 def read_alloys(
@@ -92,20 +90,21 @@ def read_alloys(
 
     With ``may_lack_alloy``, a table without any element is a list of treatments.
     """
-    vocabulary, report = Vocabulary(layout), Report()
-    tables, _ = worksheets.tables_of(file, vocabulary, report, False, skip_rows)
+    reading = Reading(file, layout, of_results=False)
+    tables, _ = worksheets.tables_of(reading, skip_rows)
     table, *rivals = [table for table in tables if table.having("element")] or tables
     if rivals:
         raise Refusal(
             f"{rivals[0].name} holds a second table of alloys. Join the two, or keep one."
         )
-    report.notes += [f"{t.name}: another table was passed over." for t in tables if t is not table]
+    for other in (each for each in tables if each is not table):
+        other.note("another table was passed over.")
     for index in columns.prediction_columns(table):
         table.headings[index] = Heading(table.headings[index].text, "advice")
-    columns.check_columns(table, vocabulary)
+    columns.check_columns(table)
     rows: list[Row] = []
     first: dict[str, Row] = {}
-    for row in read_rows(table, layout):
+    for row in read_rows(table):
         if not (row.melt or row.composition) and rows:
             row = replace(row, melt=rows[-1].melt, composition=rows[-1].composition)
         elif row.melt:
@@ -113,18 +112,18 @@ def read_alloys(
             if row.composition.items() < known.items():
                 row = replace(row, composition=known)
         rows.append(row)
-    check_sizes(table, rows, layout, of_results=False)
-    report.refuse_if_any()
+    check_sizes(table, rows)
+    reading.refuse_if_any()
     if not rows:
         raise Refusal(f"{table.name} has no rows below its header. Add one for each alloy.")
     if table.having("element") or not may_lack_alloy:
         rows = _with_every_element(rows, table, layout)
     headings = tuple(heading.text for heading in table.headings)
-    return Sheet(file, layout, tuple(rows), tuple(dict.fromkeys(report.notes)), headings)
+    return Sheet(file, layout, tuple(rows), tuple(dict.fromkeys(reading.notes)), headings)
 
 
-def _with_every_element(rows: list[Row], table: Table, layout: Layout) -> list[Row]:
-    """An element that is not given has the content at which the campaign fixes it, or else 0."""
+def _with_every_element(rows: list[Row], table: RawTable, layout: Layout) -> list[Row]:
+    """The rows, with each missing element at the content that the campaign fixes, or else at 0."""
     varied = [symbol for symbol in layout.elements if symbol not in layout.fixed]
     if empty := [row.line for row in rows if varied and not row.composition]:
         raise Refusal(f"{table.where(*empty)} gives no {', '.join(varied)}. Give each in wt.%.")
@@ -137,8 +136,8 @@ def _with_every_element(rows: list[Row], table: Table, layout: Layout) -> list[R
             gaps[places if len(lacking) < len(rows) else ""].append(symbol)
     for places, symbols in gaps.items():
         lack = f"{', '.join(symbols)}{places}"
-        lack = f"No {lack} given" if table.is_form else f"{table.name} gives no {lack}"
-        table.report.notes.append(f"{lack}: taken as 0.")
+        lack = f"No {lack} given" if table.reading.file.is_form else f"{table.name} gives no {lack}"
+        table.reading.notes.append(f"{lack}: taken as 0.")
     defaults = dict.fromkeys(layout.elements, 0.0) | layout.fixed
     return [
         row

@@ -1,4 +1,4 @@
-"""The lines of a table to rows, each with just what its own cells say."""
+"""Turns the lines of a table into rows, each with just what its own cells say."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import TypeVar
 
 from lab_data.errors import Refusal, listed
-from lab_data.layout import Column, Layout
+from lab_data.layout import Column
 from lab_data.records import REMARKS, Row, Value
 from lab_data.sheets import cells
 from lab_data.sheets.decimals import Marks
 from lab_data.sheets.headings import Heading
-from lab_data.sheets.lines import Table
+from lab_data.sheets.reading import RawTable
 from lab_data.workbooks import Cell
 
 _T = TypeVar("_T")
@@ -31,9 +31,9 @@ class _Read:
     values: list[Value | None]
 
 
-def read_rows(table: Table, layout: Layout) -> Iterator[Row]:
+def read_rows(table: RawTable) -> Iterator[Row]:
     """One row for each line, or several if it holds several specimens or readings of the melt."""
-    numeric = _read_numbers(table, layout)
+    numeric, layout = _read_numbers(table), table.reading.layout
     specimens: dict[str, list[_Read]] = defaultdict(list)
     for read in numeric:
         if read.heading.role != "element":
@@ -140,7 +140,7 @@ def _texts(
     return other, remarks
 
 
-def _each_cell(table: Table, index: int, read: Callable[[Cell], _T], empty: _T) -> list[_T]:
+def _each_cell(table: RawTable, index: int, read: Callable[[Cell], _T], empty: _T) -> list[_T]:
     """What ``read`` makes of each cell of a column. Equal cells are read once."""
     seen: dict[Cell, _T] = {"": empty}
     for number, line in table.lines.items():
@@ -148,21 +148,21 @@ def _each_cell(table: Table, index: int, read: Callable[[Cell], _T], empty: _T) 
             try:
                 seen[cell] = read(cell)
             except Refusal as problem:
-                place = "" if table.is_form else table.place(number)
-                heading = table.headings[index].text
-                table.report.bad_cell(table.name, place, heading, cells.text_of(cell), str(problem))
+                bad = table.place(number), cells.text_of(cell), str(problem)
+                table.reading.bad_cells[table.name, table.headings[index].text].append(bad)
     return [seen.get(line[index], empty) for line in table.lines.values()]
 
 
-def _read_numbers(table: Table, layout: Layout) -> list[_Read]:
-    """In the layout's order, so that the order of the columns changes nothing that is stored."""
+def _read_numbers(table: RawTable) -> list[_Read]:
+    """The columns of numbers. They are in the layout's order, whatever the sheet's own is."""
+    layout = table.reading.layout
     known = [*layout.elements, *(column.name for column in layout.process + layout.quantities)]
     rank = {name: place for place, name in enumerate(known)}
     columns = [
         (n, h, h.column) for n, h in enumerate(table.headings) if h.column and not h.column.choices
     ]
     columns.sort(key=lambda found: rank.get(found[2].name, len(rank)))
-    marks = Marks({"."} if table.delimiter == "," else set())
+    marks = Marks({"."} if table.grid.delimiter == "," else set())
     for index, heading, column in columns:
         admits = cells.admitted(column, heading.unit)
         for cell in set(table.filled(index)):
@@ -171,7 +171,9 @@ def _read_numbers(table: Table, layout: Layout) -> list[_Read]:
     return [_read_column(table, *found, marks) for found in columns]
 
 
-def _read_column(table: Table, index: int, heading: Heading, column: Column, marks: Marks) -> _Read:
+def _read_column(
+    table: RawTable, index: int, heading: Heading, column: Column, marks: Marks
+) -> _Read:
     placeholders = []
 
     def read(cell: Cell) -> Value | None:

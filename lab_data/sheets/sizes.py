@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from lab_data.elements import TRACES
 from lab_data.errors import listed
-from lab_data.layout import Layout
 from lab_data.records import Row
 from lab_data.sheets import cells
-from lab_data.sheets.lines import Table
+from lab_data.sheets.reading import RawTable
 from lab_data.units import conversion
 
 _MOST_IMPURITY = 1.0
@@ -18,9 +17,13 @@ _MOST_OF_ALL_SHARES = 110
 """In %. It is above 100, since a count of bainite includes the films that X-rays count as RA."""
 
 
-def check_sizes(table: Table, rows: Sequence[Row], layout: Layout, of_results: bool) -> None:
-    """One odd row of results is in doubt. A compilation of alloys may well have a few."""
-    problems = len(table.report.problems)
+def check_sizes(table: RawTable, rows: Sequence[Row]) -> None:
+    """Refuses columns and rows whose numbers are too large or too small for their unit.
+
+    Among results, one odd row is enough. A compilation of alloys may well have a few.
+    """
+    layout, of_results = table.reading.layout, table.reading.of_results
+    problems = len(table.reading.problems)
     for index, heading in enumerate(table.headings):
         column = heading.column
         if not column or heading.states_unit or not column.unit.endswith("%"):
@@ -48,22 +51,22 @@ def check_sizes(table: Table, rows: Sequence[Row], layout: Layout, of_results: b
             numbers = {row.values[name].number for row in rows if name in row.values} - {0}
             if numbers and all(0 < n < most for n in numbers) and _is_bare(table, index):
                 is_plain = of_results and len(numbers) > (1 if is_share else 3)
-                (table.report.problems if is_plain else table.report.notes).append(
+                (table.reading.problems if is_plain else table.reading.notes).append(
                     f"{table.name}: all cells of {name} are under {most:g} %, and may be fractions "
                     f"of 1. Head it '{name} [fraction]' or '{name} [%]'."
                 )
-    _check_shares(table, rows, layout)
+    _check_shares(table, rows)
     analysed = [row for row in rows if row.composition]
-    _check_fractions(table, analysed, layout, of_results)
-    for row in analysed if len(table.report.problems) == problems else ():
+    _check_fractions(table, analysed)
+    for row in analysed if len(table.reading.problems) == problems else ():
         if sum(row.composition.values()) > 101:
             table.refuse(f"{row.where}: the elements add up to over 100 wt.%. Check their units.")
         elif layout.check_alloy and (reason := layout.check_alloy(row.composition)):
             table.refuse(f"{row.where}: {reason}")
 
 
-def _check_shares(table: Table, rows: Sequence[Row], layout: Layout) -> None:
-    names = [column.name for column in layout.quantities if column.is_share]
+def _check_shares(table: RawTable, rows: Sequence[Row]) -> None:
+    names = [column.name for column in table.reading.layout.quantities if column.is_share]
     for row in rows:
         shares = {n: v for n in names if (v := row.values.get(n)) and v.relation != "<"}
         if (total := sum(value.number for value in shares.values())) > _MOST_OF_ALL_SHARES:
@@ -73,13 +76,14 @@ def _check_shares(table: Table, rows: Sequence[Row], layout: Layout) -> None:
             )
 
 
-def _is_bare(table: Table, index: int) -> bool:
+def _is_bare(table: RawTable, index: int) -> bool:
     """Whether some cell of the column gives no unit of its own."""
     return any(cells.text_of(cell)[-1:].isdigit() for cell in table.filled(index))
 
 
-def _check_fractions(table: Table, rows: list[Row], layout: Layout, of_results: bool) -> None:
-    """Mass fractions are a hundredth of what the campaign expects, in every element."""
+def _check_fractions(table: RawTable, rows: list[Row]) -> None:
+    """Refuses mass fractions, which are a hundredth of what is expected of every element."""
+    layout, of_results = table.reading.layout, table.reading.of_results
 
     def is_small(row: Row) -> bool:
         tops = [(n, layout.ranges[s][1]) for s, n in row.composition.items() if s in layout.ranges]

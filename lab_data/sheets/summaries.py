@@ -10,8 +10,8 @@ from functools import lru_cache
 from statistics import fmean, median, pstdev
 
 from lab_data.sheets import cells
-from lab_data.sheets.header import NOT_MEASURED
 from lab_data.sheets.headings import Heading
+from lab_data.sheets.titles import NOT_MEASURED
 from lab_data.workbooks import Cell
 
 Statistic = Callable[[list[float]], list[float]]

@@ -105,8 +105,13 @@ class Session:
         """The number of the change that this transaction has made, if any."""
         return self._ledger.made if self._ledger else None
 
+    def token(self) -> str:
+        """A text that is drawn anew whenever anything is written to the notebook."""
+        with faults.explained(self.path):
+            return self._db.execute("select token from stamp").fetchone()[0]
+
     def _stamp(self, token: str = "") -> Stamp:
-        token = token or self._db.execute("select token from stamp").fetchone()[0]
+        token = token or self.token()
         with suppress(OSError):  # The connection may still work, and will say so if it does not.
             file = self.path.stat()
             return token, file.st_ino, file.st_size, file.st_mtime_ns

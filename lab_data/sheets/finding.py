@@ -5,25 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, zip_longest
 
 from lab_data.errors import Refusal, listed
-from lab_data.sheets import cells
-from lab_data.sheets.header import (
-    COMPUTED,
-    Header,
-    doubts_from_row,
-    doubts_from_text,
-    extent,
-    read_header,
-)
+from lab_data.sheets import cells, titles
+from lab_data.sheets.header import Header, extent, read_header
 from lab_data.sheets.headings import Heading, Vocabulary
-from lab_data.sheets.lines import (
-    Table,
-    count_merged_results_once,
-    is_filled,
-    joined,
-    padded,
-    take_lines,
-)
-from lab_data.sheets.report import Report
+from lab_data.sheets.lines import count_merged_results_once, is_filled, joined, take_lines
+from lab_data.sheets.reading import RawTable, Reading
 from lab_data.workbooks import Cell, Grid
 
 MAX_CELLS = 3_000_000
@@ -32,7 +18,49 @@ MAX_COLUMNS = 500
 MAX_TITLE_ROWS = 50
 MAX_TABLES = 200
 
-_MAY_BE_COMPUTED = "may say that results were not measured. If all were, start that line with '# '."
+
+def find_tables(reading: Reading, grid: Grid, name: str, is_alone: bool = True) -> list[RawTable]:
+    """Every table with two known columns, or with one if the grid ``is_alone`` in its file."""
+    vocabulary = reading.vocabulary
+    top, headings = _find_header(grid, vocabulary)
+    if turned := _transposed(grid, headings, vocabulary):
+        grid = turned
+        top, headings = _find_header(grid, vocabulary)
+    meant = [vocabulary.meant(heading.text) for heading in headings]
+    if max(map(_count_known, (headings, meant))) < 2 - (is_alone and any(h.column for h in meant)):
+        return []
+    if any(any(row[MAX_COLUMNS:]) for row in grid.rows):
+        raise Refusal(f"{name} is over the limit of {MAX_COLUMNS} columns. Delete unused ones.")
+    most = min(MAX_ROWS, MAX_CELLS // len(headings))
+    if len(grid.rows) > most and sum(map(any, grid.rows[top + 1 :])) > most:
+        raise Refusal(f"{name} is over the limit of {most:,} rows for its width. Split it.")
+    headers = list(_headers(grid, top, vocabulary, name))
+    above = [list(map(cells.text_of, row)) for row in grid.rows[: headers[0][0].start]]
+    ends = [rows.start for rows, _ in headers[1:]] + [len(grid.rows)]
+    tables = []
+    for (rows, header), end in zip(headers, ends, strict=True):
+        body = {n + 1: grid.rows[n] for n in range(rows.stop, end) if is_filled(grid.rows[n])}
+        for columns in _side_by_side(header, body, vocabulary):
+            part = Header([row[columns] for row in header.rows], header.main)
+            headings, problems = read_header(part, vocabulary)
+            tables.append(table := RawTable(reading, name, grid, headings, bool(turned)))
+            repeated = [row[columns] for row in grid.rows[rows.start : rows.stop]]
+            lines = {number: row[columns] for number, row in body.items()}
+            remarks = take_lines(table, {n: x for n, x in lines.items() if x not in repeated})
+            for text in [*remarks, *(joined(title[columns]) for title in above)]:
+                problems += titles.doubts_from_text(text, headings, reading.of_results)
+            for title in above:
+                problems += titles.doubts_from_row(title[columns], headings)
+            near = grid.rows[max(rows.start - 2, 0) : min(rows.stop + MAX_TITLE_ROWS, end)]
+            problems += _strays(table, [row[columns] for row in near])
+            reading.problems += [f"{name}, {problem}" for problem in problems]
+            _check_hidden(table, columns.start)
+            count_merged_results_once(table, columns.start)
+    if texts := [f"'{joined(title)[:40]}'" for title in above if any(title)]:
+        reading.notes.append(f"{name}: above the header, passed over: {listed(texts, 3)}.")
+    if turned:
+        reading.notes.append(f"{name}: the headings run down, so each column is read as a row.")
+    return tables
 
 
 def _find_header(grid: Grid, vocabulary: Vocabulary) -> tuple[int, list[Heading]]:
@@ -52,68 +80,13 @@ def _known(row: Sequence[Cell], vocabulary: Vocabulary) -> list[Heading]:
     return [heading for heading in headings if heading.role != "other"]
 
 
-def find_tables(
-    grid: Grid,
-    name: str,
-    vocabulary: Vocabulary,
-    report: Report,
-    of_results: bool = True,
-    is_alone: bool = True,
-) -> list[Table]:
-    """Every table with two known columns, or with one if the grid ``is_alone`` in its file."""
-    top, headings = _find_header(grid, vocabulary)
-    turned = _transposed(grid, headings, vocabulary)
-    if turned:
-        grid = turned
-        top, headings = _find_header(grid, vocabulary)
-    meant = [vocabulary.meant(heading.text) for heading in headings]
-    if max(map(_count_known, (headings, meant))) < 2 - (is_alone and any(h.column for h in meant)):
-        return []
-    if any(any(row[MAX_COLUMNS:]) for row in grid.rows):
-        raise Refusal(f"{name} is over the limit of {MAX_COLUMNS} columns. Delete unused ones.")
-    most = min(MAX_ROWS, MAX_CELLS // len(headings))
-    if len(grid.rows) > most and sum(map(any, grid.rows[top + 1 :])) > most:
-        raise Refusal(f"{name} is over the limit of {most:,} rows for its width. Split it.")
-    headers = list(_headers(grid, top, vocabulary, name))
-    titles = [list(map(cells.text_of, row)) for row in grid.rows[: headers[0][0].start]]
-    ends = [rows.start for rows, _ in headers[1:]] + [len(grid.rows)]
-    tables = []
-    for (rows, header), end in zip(headers, ends, strict=True):
-        body = {n + 1: grid.rows[n] for n in range(rows.stop, end) if is_filled(grid.rows[n])}
-        for columns in _side_by_side(header, body, vocabulary):
-            part = Header([row[columns] for row in header.rows], header.main)
-            headings, problems = read_header(part, vocabulary)
-            table = Table(name, grid.worksheet, headings, report, grid.delimiter, bool(turned))
-            repeated = [row[columns] for row in grid.rows[rows.start : rows.stop]]
-            lines = {number: row[columns] for number, row in body.items()}
-            lines = {number: line for number, line in lines.items() if line not in repeated}
-            remarks = take_lines(table, lines, of_results)
-            for text in [*remarks, *(joined(title[columns]) for title in titles)]:
-                problems += doubts_from_text(text, headings)
-                if of_results and re.match(rf"(?i)(?!# ).*\b({COMPUTED})\b", text):
-                    problems.append(f"'{text[:60]}' {_MAY_BE_COMPUTED}")
-            for title in titles:
-                problems += doubts_from_row(title[columns], headings)
-            near = grid.rows[max(rows.start - 2, 0) : min(rows.stop + MAX_TITLE_ROWS, end)]
-            problems += _strays(table, [row[columns] for row in near], vocabulary)
-            report.problems += [f"{name}, {problem}" for problem in problems]
-            _check_hidden(table, grid, columns.start)
-            count_merged_results_once(table, {(r + 1, c - columns.start) for r, c in grid.merged})
-            tables.append(table)
-    if texts := [f"'{joined(title)[:40]}'" for title in titles if any(title)]:
-        report.notes.append(f"{name}: above the header, passed over: {listed(texts, 3)}.")
-    if turned:
-        report.notes.append(f"{name}: the headings run down, so each column is read as a row.")
-    return tables
-
-
-def _check_hidden(table: Table, grid: Grid, first_column: int) -> None:
-    """What is hidden may have been thrown out, or only filtered from view."""
-    places = [table.place(n + 1) for n in grid.hidden_rows if n + 1 in table.lines]
+def _check_hidden(table: RawTable, first_column: int) -> None:
+    """Refuses hidden rows and columns: they may have been thrown out, or only filtered."""
+    places = [table.place(n + 1) for n in table.grid.hidden_rows if n + 1 in table.lines]
     places += [
         f"'{heading.text}'"
         for n, heading in enumerate(table.headings)
-        if heading.column and n + first_column in grid.hidden_columns and table.filled(n)
+        if heading.column and n + first_column in table.grid.hidden_columns and table.filled(n)
     ]
     if places:
         table.refuse(
@@ -122,11 +95,11 @@ def _check_hidden(table: Table, grid: Grid, first_column: int) -> None:
         )
 
 
-def _strays(table: Table, rows: list[list[Cell]], vocabulary: Vocabulary) -> Iterator[str]:
-    """Another table's header, in columns that this one does not know."""
-    unknown = [n for n, heading in enumerate(table.headings) if heading.role == "other"]
+def _strays(table: RawTable, rows: list[list[Cell]]) -> Iterator[str]:
+    """A problem for each row that has another table's header in this one's unknown columns."""
+    unknown = table.having("other")
     for row in rows:
-        if _starts_table([row[n] for n in unknown if n < len(row)], vocabulary):
+        if _starts_table([row[n] for n in unknown if n < len(row)], table.reading.vocabulary):
             yield (
                 "beside the table stands another whose header is in another row. "
                 "Line the headers up, or give each table a worksheet."
@@ -179,13 +152,16 @@ def _headers(
             first += 1
         near = grid.rows[first : main + 3]
         width = len(grid.rows[main]) if grid.delimiter else max(map(len, near))
-        texts = [padded([cells.text_of(cell) for cell in row], width) for row in near]
+        texts = [_texts(row, width) for row in near]
         own = extent(texts, main - first, vocabulary)
         rows = range(first + own.start, first + own.stop)
         width = min(max(len(grid.rows[n]) for n in rows), MAX_COLUMNS)
-        texts = [padded([cells.text_of(cell) for cell in grid.rows[n]], width) for n in rows]
-        yield rows, Header(texts, main - rows.start)
+        yield rows, Header([_texts(grid.rows[n], width) for n in rows], main - rows.start)
         taken, seen = rows.stop, grid.rows[main]
+
+
+def _texts(row: Sequence[Cell], width: int) -> list[str]:
+    return [cells.text_of(cell) for cell in row[:width]] + [""] * (width - len(row))
 
 
 def _names_more(rows: list[list[Cell]], vocabulary: Vocabulary) -> bool:
@@ -195,6 +171,7 @@ def _names_more(rows: list[list[Cell]], vocabulary: Vocabulary) -> bool:
 
 
 def _starts_table(row: list[Cell], vocabulary: Vocabulary) -> bool:
+    """Whether a row is a header: it has no number, and names the melts and a known column."""
     if any(map(cells.is_number, reversed(row))):
         return False
     names_melt = any(vocabulary.names_melt(cells.text_of(cell)) for cell in row if cell)
