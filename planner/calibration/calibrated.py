@@ -66,9 +66,10 @@ class Models(FittedModels):
         return self._widths[name]
 
     def calibrate(self, names: Collection[str]) -> dict[str, Width]:
-        """The width of each of these quantities, worked out side by side where that pays."""
-        if due := [name for name in names if self.is_large and name not in self._widths]:
-            list(in_threads(self.width, due, all_at_once=True))
+        """The width of each of these quantities."""
+        if self.is_large and set(names) - self._widths.keys():
+            # Quantities wait for their needs, but the held-out refits can run beside the fits.
+            list(in_threads(lambda step: list(map(step, names)), [self.__getitem__, self.width]))
         return {name: self.width(name) for name in names}
 
     def inflation(self, name: str) -> float:

@@ -43,8 +43,8 @@ class LabCorrection:
     ) -> None:
         """``seen`` is on the quantity's scale, and in the order of its melts.
 
-        ``propagated`` is the needs' uncertainty at its rows, and ``melt_variance`` any other that
-        the rows of a melt share.
+        ``propagated`` is the prior's mean at its rows, with the uncertainty that the needs bring.
+        ``melt_variance`` is any other variance that the rows of a melt share.
         """
         self.structure, self.prior = structure, structure.prior
         prior, rows = self.prior, seen.rows
@@ -73,12 +73,14 @@ class LabCorrection:
             noise_variance=max(prior.noise, 0.02 * self._size, 1e-4) ** 2,
             leniency=_LENIENCY if structure.is_learned else 1.0,
         )
-        self.fit, points, needs = Fit(regression), structure.points(rows), before.roots.values()
-        self.fit.condition(_joined(*blocks, biases, *needs).astype(float, order="C"))
+        self.fit, points, needs = Fit(regression), structure.placed(rows)[0], before.roots.values()
+        self.fit.condition(features := _joined(*blocks, biases, *needs))
         self._bumps = Bumps.of(self.fit, points, seen)
         if self._bumps.sizes.size:
-            bumps = self._bumps.features(points)
-            self.fit.condition(_joined(*blocks, biases, bumps, *needs).astype(float, order="C"))
+            features = _joined(*blocks, biases, self._bumps.features(points), *needs)
+            self.fit.condition(features)
+        if features.shape != self.fit.features.shape:
+            self.fit.solve(np.ascontiguousarray(features, float))
         self._outliers = Outliers.of(self.fit, points, seen, prior.spread(rows))
 
         self.weights = len(self.fit.weights)
@@ -92,12 +94,12 @@ class LabCorrection:
         self._effect_slopes = self.fit.effect_slopes.T.astype(np.float32, order="C")
 
     def posterior(self, rows: Rows, propagated: Posterior | None = None) -> Posterior:
-        """The posterior at ``rows``, where the needs bring the uncertainty ``propagated``."""
+        """The posterior at ``rows``, with ``propagated`` as for the training rows."""
         fit, name = self.fit, self.structure.name
         blocks, before = self._design(rows, propagated)
         blocks.append(np.zeros((rows.count, len(self._rules))))
         if self._bumps.sizes.size:
-            blocks.append(self._bumps.features(self.structure.points(rows)))
+            blocks.append(self._bumps.features(self.structure.placed(rows)[0]))
         grown = {b.function: v**0.5 for b, v in zip(self._bases, fit.block_variances, strict=False)}
         rest = replace(
             before,
@@ -130,19 +132,18 @@ class LabCorrection:
         There is one block for each smooth function, two for slopes, and one for the labs.
         """
         prior, structure = self.prior, self.structure
-        residuals = {basis.at(rows): basis.function.size(rows) for basis in self._bases}
-        before = Posterior(rows, rows[MELT], prior.mean(rows), residuals=residuals)
+        residuals = dict(basis.at(rows) for basis in self._bases)
         smooth = [size.astype(np.float32)[:, None] * p.features for p, size in residuals.items()]
         # Where the prior knows of no offsets, another lab's is still as large as the noise.
         offsets = np.array([prior.lab] + [prior.lab or prior.noise] * (structure.labs - 1))
         labs = np.equal.outer(range(len(offsets)), rows.get(LAB, np.zeros(rows.count))).T * offsets
         slopes = prior.basis(rows) if prior.basis else np.zeros((rows.count, 0))
-        if propagated:
-            # This quantity's results could never narrow what is untried of a need's effect. Its
-            # own effect of the same input stands in for that.
-            parts = propagated.residuals.items()
-            kept = {p: size for p, size in parts if p.function.effect_of not in structure.effects}
-            before = before.plus(replace(propagated, residuals=kept))
+        before = propagated or Posterior(rows, rows[MELT], prior.mean(rows))
+        # This quantity's results could never narrow what is untried of a need's effect. Its own
+        # effect of the same input stands in for that.
+        parts = before.residuals.items()
+        residuals |= {p: size for p, size in parts if p.function.effect_of not in structure.effects}
+        before = replace(before, rows=rows, melts=rows[MELT], residuals=residuals)
         return [*smooth, slopes, self._size * structure.additions.features(rows), labs], before
 
     def _own_root(self, own: int, smooth: int) -> Array:
@@ -161,7 +162,7 @@ class LabCorrection:
         """Adds what no weight stands for: outliers nearby, and elements that no result has."""
         rows, mean, variances, structure = posterior.rows, posterior.mean, [], self.structure
         if self._outliers:
-            shift, variance = self._outliers.at(structure.points(rows), posterior.melts)
+            shift, variance = self._outliers.at(structure.placed(rows)[0], posterior.melts)
             mean, variances = mean + shift, [variance]
         if self._size and (foreign := present(rows, besides=structure.additions.known)):
             doses = structure.additions.among(foreign, self.prior, rows.take(slice(1)))

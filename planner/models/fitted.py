@@ -69,8 +69,7 @@ class FittedModels:
     def fit(self, names: Iterable[str]) -> None:
         """Fits these quantities now, side by side, where there are rows enough for that to pay."""
         if self.is_large:
-            due = [name for name in names if name not in self._fitted]
-            list(in_threads(self.__getitem__, due, all_at_once=True))
+            list(in_threads(self.__getitem__, [name for name in names if name not in self._fitted]))
 
     @property
     def is_large(self) -> bool:
@@ -215,7 +214,7 @@ class FittedModels:
             example = self._probe.with_needs(quantity).take(slice(4))
             additions = additions.among(elements, prior, example)
         aliases = tuple(quantity.needs)
-        moves = self._probe.secants(quantity, prior, aliases) if aliases else ()
+        moves = self._probe.secants(quantity, prior, aliases)[1] if aliases else ()
         active = tuple(alias for alias, each in zip(aliases, moves, strict=True) if each.any())
         labs = self.data.labs
         return Structure(quantity.name, prior, axes, effects, labs, additions, active, is_learned)

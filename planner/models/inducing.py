@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.spec.rows import Array, Formula, Rows
+from planner.spec.rows import Array, Rows
 
 # Conditioning costs rows × inducing points². So up to 2,000 results may have 512 inducing points,
 # and more results have fewer, down to 160.
@@ -55,9 +55,8 @@ class RandomFunction:
 
     source: str
     """The quantity that the function belongs to."""
-    size: Formula
-    points: Formula
-    """The rows in lengthscales, shape (rows, coordinates)."""
+    placed: Callable[[Rows], tuple[Array, Array]]
+    """Gives the rows in lengthscales, shape (rows, coordinates), and the size at each."""
     noise: float
     """A measurement's variance over the function's. What inducing points miss adds to it."""
     kernel: Callable[[Array], Array] = rbf
@@ -72,8 +71,9 @@ class InducingBasis:
 
     def __init__(self, function: RandomFunction, training: Rows) -> None:
         """Picks inducing points by pivoted Cholesky: always the one that is least well spanned."""
+        points, sizes = function.placed(training)
         # Sorted, so that the order in which results arrived does not matter.
-        points = np.unique(function.points(training)[function.size(training) != 0], axis=0)
+        points = np.unique(points[sizes != 0], axis=0)
         # Around their mean, single precision is enough for the points' distances.
         self.function, self._origin = function, points.sum(axis=0) / max(len(points), 1)
         points = points - self._origin
@@ -95,10 +95,12 @@ class InducingBasis:
         self.inducing = points[chosen]
         self._whitening = np.linalg.inv(np.triu(factor[: len(chosen), chosen]))
 
-    def at(self, rows: Rows) -> "ResidualCovariance":
-        points = self.function.points(rows) - self._origin
-        kernel = self.function.kernel(squared_distances(points, self.inducing))
-        return ResidualCovariance(self.function, points, (self._whitening.T @ kernel.T).T)
+    def at(self, rows: Rows) -> tuple["ResidualCovariance", Array]:
+        """The features at the rows with what they miss, and the function's size there."""
+        points, sizes = self.function.placed(rows)
+        kernel = self.function.kernel(squared_distances(points - self._origin, self.inducing))
+        features = (self._whitening.T @ kernel.T).T
+        return ResidualCovariance(self.function, points - self._origin, features), sizes
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,24 +83,25 @@ class Fit:
         self._trusting_rounds = _TRUSTING_ROUNDS if regression.censoring.any() else 0
 
     def condition(self, features: Array) -> None:
-        """Runs the loop on ``features`` (rows, weights). A second call goes on from the first."""
-        moving, trusting = features, self._trusting_rounds
+        """Runs the loop on ``features`` (rows, weights). A second call goes on from the first.
+
+        With many rows it leaves out the weights that they can hardly move, so ``solve`` follows.
+        """
         if len(features) > _MANY_ROWS:
             needed = np.einsum("ij,ij->j", features, features) > _IDLE * self.noise_variance
             needed[: self.regression.tunable[-1].stop] = True
-            moving = features.compress(needed, axis=1)
-        self.solve(moving)
+            features = features[:, needed]
+        features, trusting = np.ascontiguousarray(features, float), self._trusting_rounds
+        self.solve(features)
         self._trusting_rounds, self._demotions = 0, np.zeros(len(features))
         for done in range(_MOST_ROUNDS if len(features) else 0):
             mean, noise, trust = self.mean, self.noise_variance, self.trust
             self._update_sites(is_robust=done >= trusting)
-            self.solve(moving)
+            self.solve(features)
             step = math.sqrt(np.square(self.mean - mean).mean() / self.noise_variance)
             drift, swing = math.log(self.noise_variance / noise), np.abs(self.trust - trust).mean()
             if done > trusting and max(step, abs(drift), swing) < _SETTLED:
                 break
-        if moving.shape != features.shape:
-            self.solve(features)
 
     def solve(self, features: Array) -> None:
         """Works out the posterior from the present sites and variances.

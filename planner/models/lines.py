@@ -27,26 +27,26 @@ def tabulated(
 
     Readings have the shape (4, lines): the low end, the high end, the uncertainty, and 1 if the
     reading is the line's own. A line without one gets its melt's median reading, if there is any.
-    A piece that was measured twice has two lines, and the melts' own lines come first.
+    A piece has as many lines as it has readings of any one quantity.
     """
-    repeats: dict[tuple[str, Piece], int] = defaultdict(int)
-    keys, by_quantity = [], defaultdict(list)
-    for index, (piece, measurement) in enumerate(results):
-        repeats[measurement.quantity, piece] += 1
-        keys.append((piece, repeats[measurement.quantity, piece]))
-        by_quantity[measurement.quantity].append((index, measurement.value))
-    line_of = {key: line for line, key in enumerate(sorted(set(keys)))}
-    pieces, lines = [piece for piece, _ in line_of], [line_of[key] for key in keys]
-
-    readings = {}
+    line_of: dict[tuple[Piece, int], int] = {}
+    by_quantity, lines = defaultdict[str, dict[int, Value]](dict), []
+    for piece, measurement in results:
+        found, repeat = by_quantity[measurement.quantity], 0
+        while (line := line_of.setdefault((piece, repeat), len(line_of))) in found:
+            repeat += 1
+        found[line] = measurement.value
+        lines.append(line)
+    pieces, owners, readings = [piece for piece, _ in line_of], dict[tuple[int, int], int](), {}
+    owner = [owners.setdefault(piece[1:], len(owners)) for piece in pieces]
     for name, found in by_quantity.items():
-        of_melts = defaultdict(list)
-        for index, value in found:
-            if not (piece := keys[index][0])[0]:
-                of_melts[piece[1:]].append(value)
-        medians = {owner: (*ends(median(values)), 0) for owner, values in of_melts.items()}
-        table = np.array([medians.get(piece[1:], (*UNMEASURED, 0)) for piece in pieces])
-        table[[lines[index] for index, _ in found]] = [(*ends(value), 1) for _, value in found]
+        of_melts, medians = defaultdict(list), np.tile([*UNMEASURED, 0], (len(owners), 1))
+        for line in (line for line in found if not pieces[line][0]):
+            of_melts[owner[line]].append(found[line])
+        for index, values in of_melts.items():
+            medians[index, :3] = ends(median(values))
+        table = medians[owner]
+        table[list(found)] = [(*ends(value), 1) for value in found.values()]
         readings[name] = table.T.copy()
     return pieces, readings, lines
 

@@ -17,7 +17,7 @@ from planner.spec.rows import Array, Rows
 Key = TypeVar("Key")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Posterior:
     rows: Rows
     """The rows, with the quantity's needs."""
@@ -55,8 +55,13 @@ class Posterior:
         return sum((size**2 for size in self.effects.values()), np.zeros_like(self.mean))
 
     @cached_property
+    def deviation(self) -> Array:
+        """The standard deviation of a melt's true value. It is never quite 0."""
+        return np.maximum(np.sqrt(self.variance + self.melt_variance), 1e-9)
+
+    @cached_property
     def spread(self) -> Array:
-        """Standard deviation of a new measurement."""
+        """The standard deviation of a new measurement."""
         return np.sqrt(self.variance + self.melt_variance + self.noise_variance)
 
     def overstated_towards(self, direction: Array | float) -> Array | float:

@@ -31,7 +31,7 @@ class Posteriors:
     def __init__(self, models: "FittedModels", rows: Rows) -> None:
         self.models, self.rows = models, rows
         self._posteriors: dict[str, Posterior] = {}
-        self._with_needs: dict[str, Rows] = {}
+        self._values: dict[tuple[str, str | None, float], Array] = {}
         self._variants: dict[object, Self] = {}
         self._locks = {name: threading.RLock() for name in models.study.quantities}
 
@@ -67,12 +67,10 @@ class Posteriors:
 
     def with_needs(self, quantity: Quantity) -> Rows:
         """The rows with a column for each need's centre."""
-        if quantity.name not in self._with_needs:
-            rows = self.rows
-            for alias, need in quantity.needs.items():
-                rows = rows.having({alias: self._value(need, rows)})
-            self._with_needs[quantity.name] = rows
-        return self._with_needs[quantity.name]
+        rows = self.rows
+        for alias, need in quantity.needs.items():
+            rows = rows.having({alias: self._value(need, rows)})
+        return rows
 
     def exists(self, quantity: Quantity) -> Array:
         """Where the centres of the needs exceed the inputs that the quantity requires them to."""
@@ -84,11 +82,11 @@ class Posteriors:
 
     def secants(
         self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...], index: Array | None = None
-    ) -> Array:
-        """How the prior's mean moves as each need falls by a standard deviation, and as it rises.
+    ) -> tuple[Array, Array]:
+        """The prior's mean, and how it moves as each need falls or rises by a standard deviation.
 
-        The shape is (needs, 2, rows), for the rows of ``index`` or else all. A tangent would claim
-        certainty where a formula is flat at the centre but not over the need's whole interval.
+        The moves have the shape (needs, 2, rows), for the rows of ``index`` or else all. A tangent
+        would claim certainty where a formula is flat at the centre but not over the whole interval.
         """
         rows, needs, sides = self.with_needs(quantity), quantity.needs, (-_SECANT, _SECANT)
         moved = ({a: self._value(needs[a], rows, z)} for a in aliases for z in sides)
@@ -98,22 +96,24 @@ class Posteriors:
         if count < _FEW_ROWS:  # A formula then costs only its call, so all go into one.
             calls = [Rows((name, np.concatenate([each[name] for each in calls])) for name in rows)]
         means = np.concatenate(list(map(prior.mean, calls))).reshape(1 + 2 * len(aliases), count)
-        return (means[1:] - means[0]).reshape(len(aliases), 2, count) / _SECANT
+        return means[0], (means[1:] - means[0]).reshape(len(aliases), 2, count) / _SECANT
 
     def propagated(
         self, quantity: Quantity, prior: Prior, aliases: tuple[str, ...], index: Array | None = None
     ) -> tuple[Posterior | None, Array]:
-        """The uncertainty that the needs ``aliases`` bring, about 0, and their ``secants``."""
+        """The prior's mean with the uncertainty that these needs bring, and their ``secants``."""
         if not aliases:
             return None, np.zeros(0)
         rows, terms = self.with_needs(quantity), []
-        secants = self.secants(quantity, prior, aliases, index)
-        for alias, (falling, rising) in zip(aliases, secants, strict=True):
-            need = self._posterior_of(quantity.needs[alias], rows)
+        mean, moves = self.secants(quantity, prior, aliases, index)
+        for alias, (falling, rising) in zip(aliases, moves, strict=True):
+            # Needs enter as they were when the quantity was fitted, so without any calibration.
+            declared = quantity.needs[alias]
+            need = Posteriors.posterior(self._read_at(declared, rows), declared.quantity)
             need = need if index is None else need.take(index)
             steeper = np.where(np.abs(rising) > np.abs(falling), rising, -falling)
-            terms.append(need.truncated(MOST_PROPAGATED).times(steeper / _deviation(need)))
-        return replace(reduce(Posterior.plus, terms), mean=np.zeros(len(rising))), secants
+            terms.append(need.truncated(MOST_PROPAGATED).times(steeper / need.deviation))
+        return replace(reduce(Posterior.plus, terms), mean=mean), moves
 
     def _alone(self, name: str) -> Posterior:
         """A quantity's posterior, before the parts of a whole are made to add up."""
@@ -127,41 +127,39 @@ class Posteriors:
         quantity, prior = model.quantity, model.correction.prior
         propagated, moves = self.propagated(quantity, prior, model.active_needs)
         posterior = model.correction.posterior(self.with_needs(quantity), propagated)
-        if not propagated:
-            return posterior
-        # The share of the needs' variance that holds below the mean, and above it.
-        reaches = np.square([moves.min(axis=1).clip(max=0), moves.max(axis=1).clip(min=0)])
-        shares = reaches.sum(axis=1) / np.maximum(reaches.max(axis=0).sum(axis=0), 1e-300)
-        of_needs = posterior.spread**2 - posterior.only([name]).spread ** 2
-        return replace(posterior, overstated=np.maximum(of_needs, 0) * (1 - shares))
+        if propagated:
+            # The share of the needs' variance that holds below the mean, and above it.
+            reaches = np.square([moves.min(axis=1).clip(max=0), moves.max(axis=1).clip(min=0)])
+            shares = reaches.sum(axis=1) / np.maximum(reaches.max(axis=0).sum(axis=0), 1e-300)
+            of_needs = posterior.spread**2 - posterior.only([name]).spread ** 2
+            posterior.overstated = np.maximum(of_needs, 0) * (1 - shares)
+        return posterior
 
     def _value(self, need: Need, rows: Rows, z: float = 0.0) -> Array:
-        """A need's value in its own unit, ``z`` standard deviations from its centre.
+        """A need's value in its own unit, ``z`` standard deviations from its centre."""
+        at, key = self._read_at(need, rows), (need.quantity, need.above, z)
+        if key not in at._values:
+            at._values[key] = at._value_here(*key)
+        return at._values[key]
 
-        A need that must lie ``above`` an input has the moments of its posterior truncated there.
-        """
-        model = self.models[need.quantity]
-        quantity, has_results = model.quantity, len(model.correction.melts)
-        if not (z or need.above or has_results or quantity.part_of):
-            # The centre is the formula's, so nothing has to be propagated for it.
-            own = self._read_at(need, rows).with_needs(quantity)
-            return value_of(quantity, Posterior(own, own[MELT], model.correction.prior.mean(own)))
-        posterior = self._posterior_of(need, rows)
-        if not (z or need.above):
-            return value_of(quantity, posterior)
-        deviation = _deviation(posterior)
-        if not need.above:
-            side = np.sqrt(np.maximum(deviation**2 - posterior.overstated_towards(z), 0))
-            return value_of(quantity, posterior, z * side)
-        least = quantity.scale.forward(rows[need.above], posterior.rows)
-        edge = np.maximum((least - posterior.mean) / deviation, -8)
+    def _value_here(self, name: str, above: str | None, z: float) -> Array:
+        """A need that must lie ``above`` an input gets the moments of a posterior cut off there."""
+        quantity, correction = self.models[name].quantity, self.models[name].correction
+        if not (z or above or len(correction.melts) or quantity.part_of):
+            # Without results the centre is the formula's, so nothing has to be propagated for it.
+            rows = self.with_needs(quantity)
+            return value_of(quantity, Posterior(rows, rows[MELT], correction.prior.mean(rows)))
+        posterior = Posteriors.posterior(self, name)
+        if not above:
+            side = (
+                np.maximum(posterior.deviation**2 - posterior.overstated_towards(z), 0) if z else 0
+            )
+            return value_of(quantity, posterior, z * np.sqrt(side))
+        least = quantity.scale.forward(self.rows[above], posterior.rows)
+        edge = np.maximum((least - posterior.mean) / posterior.deviation, -8)
         centre = hazard(edge)
-        spread = np.sqrt(np.clip(1 - centre * (centre - edge), 0, 1))
-        return value_of(quantity, posterior, np.maximum(centre + z * spread, edge) * deviation)
-
-    def _posterior_of(self, need: Need, rows: Rows) -> Posterior:
-        # Needs enter as they were when the quantity was fitted, so without any calibration.
-        return Posteriors.posterior(self._read_at(need, rows), need.quantity)
+        shift = np.maximum(centre + z * np.sqrt(np.clip(1 - centre * (centre - edge), 0, 1)), edge)
+        return value_of(quantity, posterior, shift * posterior.deviation)
 
     def _read_at(self, need: Need, rows: Rows) -> Self:
         return self._variant({n: at(rows) if callable(at) else at for n, at in need.at.items()})
@@ -172,11 +170,6 @@ class Posteriors:
         if inputs and key not in self._variants:
             self._variants.setdefault(key, self.at(inputs))
         return self._variants.get(key, self)
-
-
-def _deviation(posterior: Posterior) -> Array:
-    """The standard deviation of a melt's true value."""
-    return np.maximum(np.sqrt(posterior.variance + posterior.melt_variance), 1e-9)
 
 
 def value_of(quantity: Quantity, posterior: Posterior, shift: Array | float = 0.0) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Axes:
 
     @classmethod
     def of(cls, space: Space) -> "Axes":
-        variables = {**space.derived, **space.unplanned, **space.variables}
+        variables = space.all_variables
         ends = {name: variable.usual or variable.plausible for name, variable in variables.items()}
         ends |= {name: (span.low, span.high) for name, span in space.ranges.items()}
         choices = {name: len(v.choices) for name, v in variables.items() if v.choices}
@@ -71,30 +70,26 @@ class Structure:
     is_learned: bool = False
     """Whether the quantity has no prior but the one that its results have shaped."""
 
-    def points(self, rows: Rows) -> Array:
-        """The rows in lengthscales of the smooth departure, shape (rows, coordinates)."""
+    def placed(self, rows: Rows) -> tuple[Array, Array]:
+        """The rows in lengthscales of the smooth departure, and its size at each."""
+        prior = self.prior
+        stretch = prior.stretch(rows) if prior.stretch else np.ones(rows.count)
         # One more coordinate says how far the row lies outside the literature. Without it, a small
         # surprise within would be multiplied by the stretch into a large correction outside.
-        outside = np.log(np.maximum(self._stretch(rows), 1), dtype=np.float32)
-        return np.vstack([self.axes.points(rows, self.prior.lengthscales).T, outside]).T
+        outside = np.log(np.maximum(stretch, 1), dtype=np.float32)
+        points = np.vstack([self.axes.points(rows, prior.lengthscales).T, outside]).T
+        return points, prior.residual * stretch
 
     def functions(self) -> list[RandomFunction]:
         """The smooth departure from the prior's formula, if it has one, and then the effects."""
         prior, effects = self.prior, list(map(self._effect, self.effects))
         if not prior.residual:
             return effects
-        departure = RandomFunction(
-            self.name,
-            lambda rows: prior.residual * self._stretch(rows),
-            self.points,
-            (prior.noise / prior.residual) ** 2,
-            matern if self.is_learned else rbf,
-            is_correction=not self.is_learned,
-        )
-        return [departure, *effects]
-
-    def _stretch(self, rows: Rows) -> Array:
-        return self.prior.stretch(rows) if self.prior.stretch else np.ones(rows.count)
+        noise, kernel = (prior.noise / prior.residual) ** 2, matern if self.is_learned else rbf
+        return [
+            RandomFunction(self.name, self.placed, noise, kernel, not self.is_learned),
+            *effects,
+        ]
 
     def _effect(self, name: str) -> RandomFunction:
         """What an input does away from its default. It is nearly the same in all alloys."""
@@ -104,13 +99,12 @@ class Structure:
         width = axes.widths.get(name) or 1.0
         lengthscales[name] = _EFFECT_LENGTHSCALE * width
 
-        def sizes(rows: Rows) -> Array:
+        def placed(rows: Rows) -> tuple[Array, Array]:
             if default is None:
-                return size * (rows.get(f"{name}_assumed", np.zeros(rows.count)) != 1)
+                return axes.points(rows, lengthscales), size * ~rows.assumed(name)
             steps = axes.columns(name, rows[name]) - axes.columns(name, np.array([default]))
             distance = np.linalg.norm(steps, axis=0) if name in axes.choices else steps[0]
-            return size * np.tanh(distance / (_ONSET * width))
+            return axes.points(rows, lengthscales), size * np.tanh(distance / (_ONSET * width))
 
-        points = partial(axes.points, lengthscales=lengthscales)
         noise = (self.prior.noise / (size or 1.0)) ** 2
-        return RandomFunction(self.name, sizes, points, noise, effect_of=name)
+        return RandomFunction(self.name, placed, noise, effect_of=name)

@@ -172,7 +172,7 @@ class TrainingData:
         for name, table in self.readings.items():
             lows[name], highs[name], stored[name], _ = table
         optional = (name for name, v in study.space.variables.items() if v.default is not None)
-        assumed = {name: self.rows[f"{name}_assumed"] > 0 for name in optional}
+        assumed = {name: self.rows.assumed(name) for name in optional}
         honest = {name: np.where(gaps, np.nan, rows[name]) for name, gaps in self.unset.items()}
         results = Results(rows.having(honest), lows, highs, stored, assumed, study.all_settings)
         least, most, uncertainty, _ = self.written(quantity.name)
