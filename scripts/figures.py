@@ -1,8 +1,10 @@
 """The measured figures. Benchmarks save them; ``python -m scripts.figures`` writes their page."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "docs" / "figures"
@@ -20,14 +22,15 @@ TOPICS = {
     "dilatometry": ("Dilatometer files", "benchmark_dilatometry"),
     "templates": ("Cast iron and hot strength", "benchmark_templates"),
     "speed": ("Speed", "benchmark_commands"),
-    "service": ("The newer commands, through each interface", "benchmark_service"),
+    "service": ("Speed through each interface", "benchmark_service"),
 }
 _OPENING = """# Benchmarks
 
-`python -m scripts.figures` writes this page from what the benchmarks saved in `docs/figures/`.
-*In view* means that the data were seen while the model was chosen, which flatters the figure.
-Times are of a 2-core Linux machine, and ± is a standard error.
-"""
+Each section names the command that measures it, and each figure has its method beside it or
+above its table. *In view* means that the data were seen while the model was chosen, which flatters
+the figure. Times are of a 2-core Linux machine, and ± is a standard error.
+
+`python -m scripts.figures` writes this page from what the benchmarks saved in `docs/figures/`."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Figure:
     in_view: bool = True
     met: bool | None = None
     """Whether ``ours`` reaches the ``aim``; None where there is no aim."""
+    column: str = "Ours"
+    """The heading over ``ours``. Figures of one ``what`` stand side by side under theirs."""
 
 
 def save(topic: str, figures: Iterable[Figure]) -> None:
@@ -49,20 +54,44 @@ def save(topic: str, figures: Iterable[Figure]) -> None:
 
 
 def page() -> str:
-    lines = [_OPENING]
+    parts = [_OPENING]
     for topic, (title, command) in TOPICS.items():
-        if (path := FOLDER / f"{topic}.json").exists():
-            lines += [f"## {title}\n", f"`python -m scripts.{command}`\n"]
-            lines += ["|What|Ours|Rival|Aim|Result|Method|In view|", "|---" * 7 + "|"]
-            previous = None
-            for figure in (Figure(**row) for row in json.loads(path.read_bytes())):
-                method = "As above." if figure.method == previous else figure.method
-                result = {True: "met", False: "**missed**", None: ""}[figure.met]
-                cells = [figure.what, figure.ours, figure.rival, figure.aim, result, method]
-                lines.append(f"|{'|'.join(cells)}|{'yes' if figure.in_view else 'no'}|")
-                previous = figure.method
-            lines.append("")
-    return "\n".join(lines)
+        figures = [Figure(**row) for row in json.loads((FOLDER / f"{topic}.json").read_bytes())]
+        parts += [f"## {title}", f"`python -m scripts.{command}`"]
+        # A method that several figures share stands above their table, and any other in its row.
+        shared = {m for m, count in Counter(f.method for f in figures).items() if count > 3 and m}
+        for method, group in groupby(figures, lambda f, s=shared: f.method * (f.method in s)):
+            parts += filter(None, [method, _table(list(group), with_methods=not method)])
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(figures: list[Figure], with_methods: bool) -> str:
+    """A Markdown table in which figures make one row if none of their cells differ.
+
+    If a row has several rivals, each gets a column, headed by the name in its brackets.
+    """
+    rivals = Counter((each.what, each.method, each.column) for each in figures if each.rival)
+    rows: list[dict[str, str]] = []
+    for each in figures:
+        rival = {"Rival": each.rival}
+        if max(rivals.values(), default=0) > 1 and each.rival:
+            number, _, name = each.rival.removesuffix(")").partition(" (")
+            rival = {name: number}
+        result = {True: "met", False: "**missed**", None: ""}[each.met]
+        cells = {"What": each.what, each.column: each.ours, **rival, "Aim": each.aim}
+        cells |= {"Result": result, "In view": "yes" if each.in_view else "no"}
+        cells["Method"] = each.method * with_methods
+        cells = {heading: cell for heading, cell in cells.items() if cell}
+        if fitting := next((row for row in rows if row | cells == cells | row), None):
+            fitting |= cells
+        else:
+            rows.append(cells)
+    last = ["", "Rival", "Aim", "Result", "In view", "Method"]
+    used = dict.fromkeys(heading for row in rows for heading in row)
+    headings = sorted(used, key=lambda heading: last.index(heading) if heading in last else 0)
+    lines = [headings, ["---"] * len(headings)]
+    lines += [[row.get(heading, "") for heading in headings] for row in rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 if __name__ == "__main__":
