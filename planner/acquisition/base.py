@@ -9,7 +9,7 @@ from torch import Tensor
 from planner._util.formatting import percent
 from planner.acquisition.context import Context
 from planner.problem.conditions import Condition
-from planner.spec.rows import Array
+from planner.problem.guards import blamed
 
 # Alloys differ from this distance on, with each input's range as its unit and no input counting
 # for more than the cap, so that three must differ. Judgements.
@@ -29,9 +29,9 @@ class MeltAcquisition(AcquisitionFunction):
         """Specimens (n, columns) whose results are on their way."""
         self.X_pending = X_pending
 
-    def start_weights(self) -> Array:
-        """Log weights of the pool's rows as starting points for the search."""
-        return self.context.pool.log_chance
+    def starts(self, count: int) -> Tensor:
+        """Points (count, columns) from which the search for a melt sets out."""
+        return self.context.draw(self.context.pool.log_chance, count)
 
     def reasons(self, X: Tensor) -> list[str]:
         """A few words for each specimen (n, columns) of the batch, once all of it is pending."""
@@ -53,24 +53,22 @@ class PluginAcquisition(MeltAcquisition):
     best specimen, and is kept apart from the pending melts by distance.
     """
 
-    def __init__(self, context: Context, function: AcquisitionFunction) -> None:
+    def __init__(self, context: Context, function: AcquisitionFunction, culprit: str) -> None:
+        """``culprit`` is named in the refusal, if the function raises an exception."""
         super().__init__(context)
-        self._function = function
+        self._function, self._culprit = function, culprit
         self._is_analytic = isinstance(function, AnalyticAcquisitionFunction)
-        drawn = context.pool.draw(context.pool.log_chance, _ORDINARY, context.random)
-        self._ordinary = context.encode(context.pool.rows.take(drawn))[:, None]
+        self._ordinary = self.starts(_ORDINARY)[:, None]
 
     def set_X_pending(self, X_pending: Tensor) -> None:
         super().set_X_pending(X_pending)
         if len(X_pending) and not self._is_analytic:
-            self._function.set_X_pending(X_pending)
-        self._usual = self._function(self._ordinary).nan_to_num()
+            blamed(self._function.set_X_pending, self._culprit)(X_pending)
+        self._usual = blamed(self._function, self._culprit)(self._ordinary).nan_to_num()
 
     def forward(self, X: Tensor) -> Tensor:
-        values = (
-            self._function(X[:, :, None]).amax(dim=1) if self._is_analytic else self._function(X)
-        )
-        usual = self._usual
+        function, usual = blamed(self._function, self._culprit), self._usual
+        values = function(X[:, :, None]).amax(dim=1) if self._is_analytic else function(X)
         if self._function._log:
             values, usual = ((each - usual.max()).clamp(max=300).exp() for each in (values, usual))
         gain = log_fatplus((values - usual.median()) / usual.std().clamp(min=1e-100), tau=1e-6)
@@ -111,4 +109,5 @@ def is_of_whole_melt(context: Context, condition: Condition) -> bool:
 
 
 def chance(share: float, verb: str) -> str:
+    """As in "87 % likely to pass". It never claims more than 99 %."""
     return f"{percent(min(round(share, 2), 0.99))} likely to {verb}"

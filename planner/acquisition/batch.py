@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,33 +12,26 @@ from lab_data.errors import Refusal
 from lab_data.records import Specimen
 from planner._util.progress import track
 from planner.acquisition import listed
-from planner.acquisition.admissible import BARRED, CROWDED, OVERTIME, Admissibility, repeated
+from planner.acquisition.admissible import BARRED, CROWDED, OVERTIME, Admissibility
 from planner.acquisition.base import MeltAcquisition, PluginAcquisition
 from planner.acquisition.casting import AsCast
 from planner.acquisition.context import Context
 from planner.acquisition.evolution import Population
 from planner.acquisition.request import Request
-from planner.acquisition.search import BROAD, QUICK, STARTS, MeltSearch, filled_from
+from planner.acquisition.search import BROAD, QUICK, STARTS, MeltSearch
 from planner.acquisition.spacing import Spacing
 from planner.models.lines import MELT
-from planner.problem import guards
-from planner.region.assessment import Assessment
+from planner.problem.guards import blamed
 from planner.spec.goal import Goal
 from planner.spec.rows import Array, Rows
-from planner.spec.template import Range
 
 # Judgements.
 _MOST_SPECIMENS = 12  # That a melt of about 450 g yields. A fixed alloy is taken to be plentiful.
 _WORTH_CHANGING = 0.25  # The log gain for which a plan that the lab already has is changed.
-_SAME_CHANCE = 0.15
+_SAME_CHANCE = 0.15  # By how much a planned specimen's chance may move before it counts as changed.
 
-
-@dataclass(frozen=True)
-class Choice:
-    judged: Assessment
-    """A row for each specimen under its programme, melt by melt."""
-    reasons: list[str]
-    remarks: list[str]
+Seek = Callable[[MeltSearch, Array], Population]
+"""Finds the best next melt, given a search and points (n, columns) that the goal likes."""
 
 
 @contextmanager
@@ -55,44 +47,44 @@ def _plain_torch() -> Iterator[None]:
 
 
 class Chooser:
-    """Makes one choice: a batch, or the specimens of one melt."""
+    """Makes one choice: call one of ``batch``, ``among`` and ``specimens_of``, once.
+
+    The choice is then in ``judged``, with a row and one of the ``reasons`` for each specimen, melt
+    by melt. ``remarks`` has what the lab should know of it.
+    """
 
     @_plain_torch()
     def __init__(self, context: Context, goal: Goal, request: Request) -> None:
-        self.context, self.goal, self.request = context, goal, request
-        self._blamed = partial(guards.blamed, culprit=f"The goal {goal.name}")
-        function = self._blamed(goal.acquisition)(context)
-        is_ours = isinstance(function, MeltAcquisition)
-        self._function = function if is_ours else PluginAcquisition(context, function)
-        self._value = self._blamed(self._function)
-        self._blamed(self._function.set_X_pending)(context.X_pending)
-        self._spacing = Spacing.of(
-            context.space, context.columns, request.specimens // request.replicates
-        )
+        self.context, self._goal, self._request = context, goal, request
+        culprit = f"The goal {goal.name}"
+        value = blamed(goal.acquisition, culprit)(context)
+        is_ours = isinstance(value, MeltAcquisition)
+        self._value = value if is_ours else PluginAcquisition(context, value, culprit)
+        self._value.set_X_pending(context.X_pending)
+        self._spacing = Spacing(context, context.space)
         # A specification has one treatment, which all specimens get.
-        is_one = request.confirm and not self._spacing.ladders
+        is_one = request.confirm and not self._spacing.searched
         self._replicates = request.specimens if is_one else request.replicates
-        self._admissible = Admissibility(
-            context, goal.verdict, self._replicates, bool(request.confirm)
-        )
+        self._admissible = Admissibility(context, request, goal.verdict, self._replicates)
         self._hours = request.hours or math.inf
-        self._baths: set[float] = set()
-        self._melts: list[Array] = []
-        self._remarks: list[str] = []
+        self.remarks: list[str] = []
 
     @_plain_torch()
-    def batch(self) -> Choice:
+    def batch(self) -> None:
         """New melts, or further specimens of the lab's melts where those have the higher value."""
-        if not (self.context.pool.possible.any() or self.request.confirm):
-            raise Refusal(self._why_nothing_passes())
-        for left in track(range(self.request.melts, 0, -1), "Choosing melts"):
-            starts = self._starts()
-            if not self._add(partial(self._new_or_further, starts), starts, self._hours / left):
-                break
-        return self._choice("Every melt that the space allows is already cast, pending or failed.")
+        context, pool = self.context, self.context.pool
+        if not (pool.possible.any() or self._request.confirm):
+            closest = context.assess(context.encode(pool.rows.take(pool.log_chance.argsort()[-1:])))
+            failed = " and ".join(name for name, grade in closest.grades.items() if not grade[0])
+            raise Refusal(
+                "Nothing in the space can pass, so no melt is worth casting. The closest alloy "
+                f"fails {failed}. Relax that in campaign.toml, or widen the space."
+            )
+        why_none = "Every melt that the space allows is already cast, pending or failed."
+        self._choose(self._new_or_further, self._starts, why_none)
 
     @_plain_torch()
-    def among(self, candidates: Rows, to_cast: Sequence[float] = ()) -> Choice:
+    def among(self, candidates: Rows, to_cast: Sequence[float] = ()) -> None:
         """Only from these rows. What a row leaves open, as NaN, is chosen for it.
 
         ``to_cast`` has the numbers of those of their melts that do not exist yet.
@@ -102,74 +94,131 @@ class Chooser:
         if is_risky.all():
             raise Refusal("Every candidate is like a melt whose casting failed. List others.")
         points = listed.points_of(context, candidates.take(~is_risky), self._recuttable(), good)
-        self._spacing = Spacing.of_list(
-            context.space, context.columns, self._spacing.wanted, points
-        )
-        score = partial(self._search(self._spacing, math.inf).scored, function=self._value)
-        points = listed.shortlist(context, points, good, score, self.request.melts)
+        self._spacing = Spacing(context, context.space, listed.stated(context, points))
+        singly = MeltSearch(context, admissible, self._spacing, 1, math.inf)
+        points = listed.shortlist(singly, self._value, points, good, self._request.melts)
 
-        def best(search: MeltSearch) -> Population:
-            usable = points[admissible.agrees_with_melt(points)]
-            return search.among(usable, self._value, self._keeps_to_baths)
+        def seek(search: MeltSearch, _: Array) -> Population:
+            search = replace(search, spacing=self._spacing)  # The list decides on the baths.
+            return search.among(points[admissible.agrees_with_melt(points)], self._value)
 
-        for left in track(range(self.request.melts, 0, -1), "Choosing melts"):
-            if not self._add(best, None, self._hours / left):
-                break
-        return self._choice("Every candidate is already tested or pending, or breaks a limit.")
+        why_none = "Every candidate is already tested or pending, or breaks a limit or --baths."
+        self._choose(seek, lambda: good, why_none)
 
     @_plain_torch()
-    def specimens_of(self, melt: str, old: Sequence[Specimen], same_goal: bool) -> Choice:
+    def specimens_of(self, melt: str, old: Sequence[Specimen], same_goal: bool) -> None:
         """Specimens of one cast melt. Its ``old`` ones stay unless others are clearly better.
 
         Under the ``same_goal``, if it has no objectives, they also stay while their chances do.
         """
-        context, space = self.context, self.context.space
-        melts = self._admissible.melts
+        context, space, old = self.context, self.context.space, old[:: self._replicates]
+        melts = context.encode_melts("cast")
         own = melts[melts[:, -1] == context.models.melt_numbers[melt]]
-        starts, kept = self._with_treatments(own.repeat(STARTS, axis=0)), own[:0]
+        starts = self._with_treatments(own.repeat(STARTS, axis=0))
+        kept = context.encode_specimens(old).numpy()
         if old:
-            planned = context.encode_specimens(old[:: self._replicates]).numpy()
-            treatments = space.snap(context.decode(planned)).matrix(space.of_specimen)
-            planned[:, [context.columns.index(name) for name in space.of_specimen]] = treatments
-            starts[: STARTS // 2] = planned[np.arange(STARTS // 2) % len(planned)]
-            kept = planned
+            treatments = space.snap(context.decode(kept)).matrix(space.of_specimen)
+            kept[:, [context.columns.index(name) for name in space.of_specimen]] = treatments
+            starts[: STARTS // 2] = kept[np.arange(STARTS // 2) % len(kept)]
 
-        def best(search: MeltSearch) -> Population:
+        def seek(search: MeltSearch, starts: Array) -> Population:
             found = search.further(starts, self._value, BROAD)
-            if len(kept) != search.spacing.size or not self._keeps_to_baths(kept[None])[0]:
+            if len(kept) != search.size:
                 return found
             standing = search.scored(kept[None], self._value)
-            before = [float(each.advice.get("p_accept") or 0) for each in old[:: self._replicates]]
+            before = [float(each.advice.get("p_accept") or 0) for each in old]
             is_current = np.allclose(context.assess(kept).p_accept, before, atol=_SAME_CHANCE)
             stays = is_current and same_goal and not context.objectives.names
             standing.scores[:, -1] += np.inf if stays else _WORTH_CHANGING
-            return Population(kept[None], standing.scores).best(1, found)
+            return standing.best(1, found)
 
-        self._add(best, starts, self._hours)
-        return self._choice("The melt has been tested at every setting that the space allows.")
+        why_none = "The melt has been tested at every setting that the space allows."
+        self._choose(seek, lambda: starts, why_none)
 
     def share_baths(self, specimens: Sequence[Specimen]) -> None:
         """Counts the baths of these specimens as in use."""
-        self._use_baths(self.context.encode_specimens(specimens).numpy())
+        self._admissible.use_baths(self.context.encode_specimens(specimens).numpy())
+
+    def _choose(self, seek: Seek, starts: Callable[[], Array], why_none: str) -> None:
+        for left in track(range(self._request.melts, 0, -1), "Choosing melts"):
+            if not self._add(seek, starts(), self._hours / left):
+                break
+        if not len(chosen := torch.from_numpy(self._admissible.chosen)):
+            raise Refusal(f"{why_none} Widen the choice.")
+        self.remarks = [*dict.fromkeys(self.remarks), *self._value.remarks()]
+        self.reasons, self.judged = self._value.reasons(chosen), self.context.assess(chosen)
+        if count := int((self.judged.grade == 0).sum()):
+            self.remarks.append(
+                f"{count} specimen(s) are rejected, but nothing better was on offer."
+            )
+
+    def _add(self, seek: Seek, starts: Array, hours: float) -> bool:
+        """Adds the best melt, with fewer specimens if that is what fits into the ``hours``.
+
+        Returns False if no melt can be added.
+        """
+        admissible, spacing, baths = self._admissible, self._spacing, self._request.baths
+        wanted, remark = self._request.specimens // self._replicates, self.remarks.append
+        if baths and spacing.searched and baths - len(admissible.baths) < wanted:
+            spacing = spacing.with_baths(admissible.baths, baths, starts)
+        while True:
+            found = seek(MeltSearch(self.context, admissible, spacing, wanted, hours), starts).best(
+                1
+            )
+            melt, faults = found.points, -found.scores[0]
+            if not faults[OVERTIME] or melt.shape[1] == 1:
+                break
+            wanted = max(int(melt.shape[1] * hours / (hours + faults[OVERTIME])), 1)
+            remark("Melts have fewer specimens than asked for, to fit into the hours.")
+        melt = melt[
+            :, ~self._spacing.repeats(self._spacing.differences(melt, admissible.tested))[0]
+        ]
+        if faults[BARRED] or not melt.size:
+            remark("The batch is smaller than asked for: nothing else is untested.")
+            return False
+        if self._request.hours and not self._spend(float(admissible.hours(melt)[0])):
+            return False
+        if melt.shape[1] < wanted:
+            remark(
+                "A melt has fewer specimens than asked for, since the request allows no more "
+                "treatments that are worth testing. To repeat each, ask for replicates."
+            )
+        elif faults[CROWDED]:
+            remark("A narrow window leaves some specimens' treatments close together.")
+        admissible.add(melt[0].repeat(self._replicates, axis=0))
+        chosen = torch.from_numpy(admissible.chosen)
+        self._value.set_X_pending(torch.cat([self.context.X_pending, chosen]))
+        return True
+
+    def _spend(self, hours: float) -> bool:
+        """Takes a melt's hours from those that are left, and says whether they sufficed."""
+        self._hours -= hours
+        if self._hours < 0 and not self._count:
+            raise Refusal(f"The quickest melt needs {hours:.2f} h. Allow more hours.")
+        if self._hours < 0:
+            self.remarks.append(f"The hours suffice for only {self._count} melt(s).")
+        return self._hours >= 0
+
+    @property
+    def _count(self) -> int:
+        """How many different melts are chosen so far."""
+        return len(set(self._admissible.chosen[:, -1]))
 
     def _starts(self) -> Array:
-        """Points of the pool that the goal likes, as the next new melt."""
-        context = self.context
-        drawn = context.pool.draw(self._function.start_weights(), STARTS, context.random)
-        starts = context.encode(context.pool.rows.take(drawn)).numpy()
-        starts[:, -1] = -1.0 - len(self._melts)
+        """Points that the goal likes, with the number of the next new melt."""
+        starts = self._value.starts(STARTS).numpy()
+        starts[:, -1] = self._admissible.chosen[:, -1].min(initial=0) - 1
         return starts
 
-    def _new_or_further(self, starts: Array, search: MeltSearch) -> Population:
-        cast, bases = AsCast(self._function, self.goal.over_scatter), self._recuttable()
-        has_choice = bool(set(self.context.space.free) & set(self.context.space.of_melt))
-        found = []
-        if has_choice or not len(bases):
-            is_scattered = self.goal.over_scatter and self._varies_alloy
-            averaged = self._blamed(cast.averaged) if is_scattered else None
-            found.append(search.new(starts, self._blamed(cast.at_aim), averaged))
+    def _new_or_further(self, search: MeltSearch, starts: Array) -> Population:
+        space, bases, found = self.context.space, self._recuttable(), []
+        varies_alloy = space.elements.keys() & space.free
+        if set(space.free) & set(space.of_melt) or not len(bases):
+            cast = AsCast(self._value, self._goal.over_scatter)
+            averaged = cast.averaged if self._goal.over_scatter and varies_alloy else None
+            found.append(search.new(starts, cast.at_aim, averaged))
         if len(bases):
-            effort = QUICK if self._varies_alloy else BROAD
+            effort = QUICK if varies_alloy else BROAD
             bases = self.context.random.choice(bases, effort.children * 3 // 2)
             found.append(search.further(self._with_treatments(bases), self._value, effort))
         return found[0].best(1, *found[1:])
@@ -179,113 +228,20 @@ class Chooser:
         context = self.context
         melts = np.where(np.isin(context.columns, context.space.of_specimen), np.nan, melts)
         anywhere = context.encode(context.space.sample(STARTS, context.random)).numpy()
-        halves = zip((melts[::2], melts[1::2]), (self._starts(), anywhere), strict=True)
-        return np.vstack([filled_from(context, *half) for half in halves])
-
-    @property
-    def _varies_alloy(self) -> bool:
-        return bool(self.context.space.elements.keys() & self.context.space.free)
+        halves = (melts[::2], self._starts()), (melts[1::2], anywhere)
+        return np.vstack([context.filled_from(*half) for half in halves])
 
     def _recuttable(self) -> Array:
         """A point for each of the lab's melts that lies in this week's space and has metal left.
 
         Of a fixed alloy, that includes the melts that are still to be cast.
         """
-        context, admissible, space = self.context, self._admissible, self.context.space
-        melts = admissible.melts[admissible.has_fixed_contents(admissible.melts)]
+        context, space, melts = self.context, self.context.space, self._admissible.melts
         fixed = {name: span.low for name, span in space.elements.items() if name not in space.free}
         usable = space.holds_melt(context.decode(melts).having(fixed))
-        usable &= self.request.recut and not self.request.confirm and bool(self._spacing.ladders)
-        if self._varies_alloy:
+        usable &= self._request.recut and not self._request.confirm and bool(self._spacing.searched)
+        if len(fixed) < len(space.elements):
             usable &= np.isin(melts[:, -1], context.encode_melts("cast")[:, -1])
-            cut = (melts[:, -1:] == admissible.tested[:, -1]).sum(axis=1)
-            usable &= cut + self.request.specimens <= _MOST_SPECIMENS
+            cut = (melts[:, -1:] == self._admissible.tested[:, -1]).sum(axis=1)
+            usable &= cut + self._request.specimens <= _MOST_SPECIMENS
         return melts[usable]
-
-    def _search(self, spacing: Spacing, hours: float) -> MeltSearch:
-        space = self.context.space
-        if self.request.baths and spacing.ladders:
-            baths = spacing.ladders[0]
-            space = replace(space, process={**space.process, baths.name: Range.among(baths.levels)})
-        return MeltSearch(self.context, space, spacing, self._admissible, hours)
-
-    def _add(
-        self, best: Callable[[MeltSearch], Population], liked: Array | None, hours: float
-    ) -> bool:
-        """Adds the best melt, with fewer specimens if that is what fits into the hours.
-
-        Baths that are still free go to the treatments of the ``liked`` points.
-        """
-        spacing = self._spacing
-        if self.request.baths and spacing.ladders and liked is not None:
-            first, *others = spacing.ladders
-            first = first.with_baths(
-                self.request.baths, self._baths, liked[:, self.context.columns.index(first.name)]
-            )
-            spacing = replace(spacing, ladders=[first, *others])
-        found = best(self._search(spacing, hours))
-        while (over := -found.scores[0, OVERTIME]) and (size := found.points.shape[1]) > 1:
-            spacing = replace(spacing, wanted=max(int(size * hours / (hours + over)), 1))
-            found = best(self._search(spacing, hours))
-            self._remarks.append(
-                "Melts have fewer specimens than asked for, to fit into the hours."
-            )
-        melt, is_barred = found.points[:1], found.scores[0, BARRED] < 0
-        melt = melt[:, ~repeated(self._admissible.differences(melt, spacing))[0]]
-        if is_barred or not melt.size:
-            self._remarks.append("The batch is smaller than asked for: nothing else is untested.")
-            return False
-        if math.isfinite(hours):
-            needed = float(self._admissible.hours(melt)[0])
-            if needed > self._hours:
-                if not self._melts:
-                    raise Refusal(f"The quickest melt needs {needed:.2f} h. Allow more hours.")
-                self._remarks.append(f"The hours suffice for only {len(self._melts)} melt(s).")
-                return False
-            self._hours -= needed
-        melt = melt.repeat(self._replicates, axis=1)
-        if melt.shape[1] < min(self.request.specimens, spacing.wanted * self._replicates):
-            self._remarks.append(
-                "A melt has fewer specimens than asked for, since the request allows no more "
-                "treatments that are worth testing. To repeat each, ask for replicates."
-            )
-        elif found.scores[0, CROWDED]:
-            self._remarks.append(
-                "A narrow window leaves some specimens' treatments close together."
-            )
-        self._melts.append(melt[0])
-        self._use_baths(melt[0])
-        self._admissible.add(melt[0])
-        chosen = torch.from_numpy(np.vstack(self._melts))
-        self._blamed(self._function.set_X_pending)(torch.cat([self.context.X_pending, chosen]))
-        return True
-
-    def _use_baths(self, points: Array) -> None:
-        for ladder in self._spacing.ladders[:1]:
-            self._baths |= set(points[:, self.context.columns.index(ladder.name)].tolist())
-
-    def _keeps_to_baths(self, melts: Array) -> Array:
-        if not (self.request.baths and self._spacing.ladders):
-            return np.ones(len(melts), dtype=bool)
-        values = melts[..., self.context.columns.index(self._spacing.ladders[0].name)].tolist()
-        most = max(self.request.baths, len(self._baths))
-        return np.array([len(self._baths.union(each)) <= most for each in values])
-
-    def _why_nothing_passes(self) -> str:
-        context, pool = self.context, self.context.pool
-        closest = context.assess(context.encode(pool.rows.take(pool.log_chance.argsort()[-1:])))
-        failed = " and ".join(name for name, grade in closest.grades.items() if not grade[0])
-        return (
-            "Nothing in the space can pass, so no melt is worth casting. The closest alloy fails "
-            f"{failed}. Relax that in campaign.toml, or widen the space."
-        )
-
-    def _choice(self, why_none: str) -> Choice:
-        if not self._melts:
-            raise Refusal(f"{why_none} Widen the choice.")
-        X = torch.from_numpy(np.vstack(self._melts))
-        remarks = [*dict.fromkeys(self._remarks), *self._function.remarks()]
-        reasons, judged = self._function.reasons(X), self.context.assess(X)
-        if rejected := int((judged.grade == 0).sum()):
-            remarks.append(f"{rejected} specimen(s) are rejected, but nothing better was on offer.")
-        return Choice(judged, reasons, remarks)

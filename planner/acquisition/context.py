@@ -1,16 +1,19 @@
 """What a goal is given to build its acquisition function from."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.spatial.distance import cdist
+from scipy.special import log_ndtr
 from torch import Tensor
 
 from lab_data.records import Specimen
+from planner._util.threads import CHUNK, in_threads
+from planner.acquisition.evolution import Effort, best_rows
 from planner.acquisition.objectives import Objectives
-from planner.acquisition.pool import Pool, pool_of
 from planner.acquisition.programme import Programme
 from planner.calibration.calibrated import Models, Predictions
 from planner.models.botorch_model import CampaignModel, Outputs
@@ -20,6 +23,20 @@ from planner.spec.rows import Array, Rows
 from planner.spec.space import Space
 
 _MOST_PENDING = 240  # Results that are months overdue must not make every proposal slower.
+# If fewer points of the pool than this can pass, a search climbs towards the region. Judgements.
+_ENOUGH = 50
+_CLIMB = Effort(generations=8, parents=32, children=1024, first_step=0.3, last_step=0.03)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A first look over the space, from which every goal starts."""
+
+    rows: Rows
+    log_chance: Array
+    """Of passing every condition, with their errors taken as independent."""
+    possible: Array
+    """Whether each row passes at the high tolerance."""
 
 
 class Context:
@@ -37,10 +54,10 @@ class Context:
         seed: int,
         pending: Sequence[Specimen],
         stated: Collection[str],
-        pool_chunks: int,
+        pool_size: int,
     ) -> None:
         """``stated`` names the inputs that are run as the points have them, and not as advised."""
-        self.models, self.objectives, self._pool_chunks = models, objectives, pool_chunks
+        self.models, self.objectives, self._pool_size = models, objectives, pool_size
         self.random = np.random.default_rng(seed)
         self.programme = Programme(models, [name for name in stated if name in space.variables])
         shared = {
@@ -55,7 +72,35 @@ class Context:
 
     @cached_property
     def pool(self) -> Pool:
-        return pool_of(self.models, self.programme, self.space, self.random, self._pool_chunks)
+        """Uniform points on the grid, and those of a climb towards the region if that is small."""
+
+        def judge(rows: Rows) -> Pool:
+            judged = Assessment(self.models, self.programme.applied(self.models.at(rows)))
+            log_chance = sum((log_ndtr(each.z) for each in judged.margins), np.zeros(rows.count))
+            return Pool(rows, log_chance, judged.grade > 0)
+
+        def score(rows: Rows) -> Array:
+            parts.append(judge(rows))
+            return parts[-1].log_chance
+
+        uniform = self.space.snap(self.space.sample(self._pool_size, self.random))
+        parts = list(in_threads(judge, uniform.chunks(CHUNK)))
+        if sum(part.possible.sum() for part in parts) < _ENOUGH:
+            nearest = np.argsort(-parts[0].log_chance)[: _CLIMB.parents]
+            best_rows(self.space, parts[0].rows.take(nearest), score, self.random, _CLIMB)
+        return Pool(
+            Rows.joined([part.rows for part in parts]),
+            np.concatenate([part.log_chance for part in parts]),
+            np.concatenate([part.possible for part in parts]),
+        )
+
+    def draw(self, log_weights: Array, count: int) -> Tensor:
+        """Points of the pool in proportion to the weights (systematic resampling), shuffled."""
+        total = np.cumsum(np.exp(log_weights - log_weights.max()))
+        drawn = np.searchsorted(
+            total, (np.arange(count) + self.random.random()) / count * total[-1]
+        )
+        return self.encode(self.pool.rows)[self.random.permutation(drawn)]
 
     @cached_property
     def done(self) -> Assessment:
@@ -123,9 +168,10 @@ class Context:
 
         Fixed inputs are left out. A choice has a column for each name, and any two are 1 apart.
         """
-        points, scale = np.asarray(X), self._scale
+        points, whole = np.asarray(X), self.models.study.space
         parts = [np.zeros((*points.shape[:-1], 0))]
-        for name in (name for name in names if name in scale.free):
+        for name in (name for name in names if name in (*whole.free, *self.space.free)):
+            scale = whole if name in whole.free else self.space
             values = points[..., [self.columns.index(name)]]
             if count := len(scale.choices(name)):
                 parts.append(0.5 + ((values == np.arange(count)) - 1 / count) / np.sqrt(2))
@@ -133,14 +179,18 @@ class Context:
                 parts.append(scale.to_unit(name, values))
         return np.concatenate(parts, axis=-1)
 
-    @cached_property
-    def _scale(self) -> Space:
-        whole = self.models.study.space
-        ranges = self.space.ranges | {name: whole.ranges[name] for name in whole.free}
-        elements, process = (
-            {n: ranges[n] for n in part} for part in (self.space.elements, self.space.process)
-        )
-        return replace(self.space, elements=elements, process=process)
+    def filled_from(self, points: Array, good: Array, neighbours: int = 1) -> Array:
+        """The points (n, columns), with each searched input that is NaN taken from ``good`` points.
+
+        It is the median of an odd number of those whose alloys are most alike, so that a treatment
+        suits its alloy from the start.
+        """
+        here, there = (self.positions(x, self.space.elements) for x in (points, good))
+        distances = cdist(np.nan_to_num(here, nan=0.5), there)
+        distances += 0.1 * self.random.random(distances.shape)
+        nearest = distances.argpartition(neighbours, axis=1)[:, :neighbours]
+        is_open = np.isnan(points) & np.isin(self.columns, list(self.space.ranges))
+        return np.where(is_open, np.median(good[nearest], axis=1), points)
 
 
 class _PlannedModel(CampaignModel):

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from planner.acquisition.base import MeltAcquisition, chance, likeness_penalty, untested_penalty
 from planner.acquisition.context import Context
-from planner.spec.rows import Array
 
 # The chance that is given up to halve a specimen's hours on the instrument. A judgement.
 _HASTE = 0.01
@@ -25,8 +24,8 @@ class DiverseFeasibility(MeltAcquisition):
         super().set_X_pending(X_pending)
         self._taken = torch.cat([self._working, X_pending])
 
-    def start_weights(self) -> Array:
-        return 2 * super().start_weights()
+    def starts(self, count: int) -> Tensor:
+        return self.context.draw(2 * self.context.pool.log_chance, count)
 
     def forward(self, X: Tensor) -> Tensor:
         context = self.context

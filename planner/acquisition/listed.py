@@ -1,12 +1,9 @@
 """Turns a lab's list of candidates into whole specimens, few enough to be scored for every melt."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from planner.acquisition.context import Context
-from planner.acquisition.evolution import Population
-from planner.acquisition.search import filled_from
+from planner.acquisition.search import MeltSearch, Value
 from planner.spec.rows import Array, Rows
 
 # Sized by the time that a proposal may take.
@@ -42,17 +39,23 @@ def _on_melts(context: Context, treatments: Array, melts: Array) -> Array:
     return pairs
 
 
-def shortlist(
-    context: Context, listed: Array, good: Array, score: Callable[[Array], Population], melts: int
-) -> Array:
+def stated(context: Context, points: Array) -> list[str]:
+    """The specimens' variables that the listed points state, and that the search does not set."""
+    rows, space = context.decode(points), context.space
+    names = (name for name, variable in space.variables.items() if variable.per == "specimen")
+    return [n for n in names if not (np.any if n in space.free else np.all)(rows.gaps(n))]
+
+
+def shortlist(search: MeltSearch, value: Value, listed: Array, good: Array, melts: int) -> Array:
     """The best of the listed points (n, columns), with values for the inputs that they leave open.
 
-    ``good`` points give the first guess at those inputs, and ``score`` ranks single specimens.
+    ``good`` points give the first guess at those inputs. ``melts`` is the size of the batch.
     """
-    points = filled_from(context, listed, good, neighbours=7)
+    context = search.context
+    points = context.filled_from(listed, good, neighbours=7)
     order, most = np.arange(len(points)), melts + _SPARE
     if len(points) > most:
-        order = np.lexsort(-score(points[:, None]).scores.T[::-1])
+        order = np.lexsort(-search.scored(points[:, None], value).scores.T[::-1])
     is_open = np.isnan(listed) & ~np.isnan(points)
     unsettled = order[is_open[order].any(axis=1)][:most]
     tried = unsettled.repeat(_GUESSES // max(len(unsettled), 1))

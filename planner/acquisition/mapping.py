@@ -1,37 +1,48 @@
 """The goal ``map``: the melts that teach most about where the region that works ends.
 
 A melt's value is the fall in posterior variance that its specimens bring, integrated over the
-region that may work. That is BoTorch's ``qNegIntegratedPosteriorVariance`` in closed form.
-The variance is that of one plain Gaussian process, and not the models' own: the models are surest
-of the parts of the boundary that they have wrong.
+region that may work. The variance is that of one plain BoTorch ``SingleTaskGP``, and not the
+models' own: the models are surest of the parts of the boundary that they have wrong.
+
+The values are those of BoTorch's ``qNegIntegratedPosteriorVariance``. That builds a new model for
+each melt, which takes forty times as long as reading the fall from one joint posterior.
 """
 
 import numpy as np
 import torch
-from gpytorch.kernels import Kernel, PolynomialKernel, RBFKernel
+from botorch.models import SingleTaskGP
+from botorch.settings import validate_input_scaling
+from gpytorch.kernels import PolynomialKernel, RBFKernel
+from gpytorch.likelihoods import GaussianLikelihood
 from scipy.special import log_ndtr
 from torch import Tensor
 
 from planner.acquisition.base import MeltAcquisition, is_of_whole_melt
 from planner.acquisition.context import Context
 from planner.acquisition.gain import learnable
-from planner.spec.rows import Array
 
-NOISE = 0.1
-"""The variance of a result, where the kernel's smooth part has 1. A judgement."""
+_NOISE = 0.1  # The variance of a result, where the kernel's smooth part has 1. A judgement.
 _LENGTHSCALE = 0.25  # In ranges, times the root of the number of inputs. A judgement.
-_REFERENCE_POINTS, _MOST_TESTED = 384, 1000  # Sized by the time that they take.
+_REFERENCE_POINTS, _MOST_TESTED = 384, 500  # Sized by the time that they take.
 # The powers of a melt's share of specimens that pass, and of those that fail. See `forward`.
 _PASSING, _FAILING = 0.5, 1.0
 # In a first batch, the power of the distance between melts, and the least distance that counts.
 _APART, _NEAREST = 0.4, 0.05
 
 
-def plain_kernel(inputs: int) -> Kernel:
-    """A linear trend and a smooth departure from it, for positions from -1 to 1."""
-    trend, smooth = PolynomialKernel(power=1).double(), RBFKernel().double()
-    trend.offset, smooth.lengthscale = 1.0, 2 * _LENGTHSCALE * np.sqrt(inputs)
-    return (trend + smooth).requires_grad_(False)
+def plain_model(tested: Tensor) -> SingleTaskGP:
+    """A linear trend and a smooth departure from it, given results at positions from -1 to 1.
+
+    Its variance depends only on where the results are, so their values are left at 0.
+    """
+    trend, smooth = PolynomialKernel(power=1), RBFKernel()
+    trend.offset, smooth.lengthscale = 1.0, 2 * _LENGTHSCALE * np.sqrt(max(tested.shape[1], 1))
+    likelihood, results = GaussianLikelihood(), tested.new_zeros(len(tested), 1)
+    likelihood.noise = _NOISE
+    with validate_input_scaling(False):
+        return SingleTaskGP(
+            tested, results, None, likelihood, trend + smooth, outcome_transform=None
+        )
 
 
 def mapping(context: Context) -> MeltAcquisition:
@@ -43,13 +54,11 @@ def mapping(context: Context) -> MeltAcquisition:
 
 
 class IntegratedVarianceReduction(MeltAcquisition):
-    """The variance is integrated over the pool's rows, with the weights of ``start_weights``."""
+    """The variance is integrated over ``reference`` points, which are drawn like the starts."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        drawn = context.pool.draw(self.start_weights(), _REFERENCE_POINTS, context.random)
-        self.reference = self.centred(context.encode(context.pool.rows.take(drawn)))
-        self._kernel = plain_kernel(max(self.reference.shape[1], 1))
+        self.reference = self.centred(self.starts(_REFERENCE_POINTS))
 
     def centred(self, X: Tensor) -> Tensor:
         """The points as the kernel sees them."""
@@ -58,25 +67,19 @@ class IntegratedVarianceReduction(MeltAcquisition):
     def set_X_pending(self, X_pending: Tensor) -> None:
         super().set_X_pending(X_pending)
         self._points = torch.cat([self.context.X_done[-_MOST_TESTED:], X_pending])
-        self._tested = self.centred(self._points)
-        self._root = _noisy_root(self._kernel(self._tested).to_dense())
-        self._at_reference = self._explained(self.reference)
+        self.model = plain_model(self.centred(self._points))
 
     def fall(self, X: Tensor) -> Tensor:
-        """In the mean variance at the reference points, if each melt of ``X`` were tested."""
-        points = self.centred(X)
-        flat = points.flatten(0, 1)
-        explained = self._explained(flat).unflatten(0, X.shape[:2])
-        own = self._kernel(points).to_dense() - explained @ explained.mT
-        cross = self._kernel(flat, self.reference).to_dense().unflatten(0, X.shape[:2])
-        cross = cross - explained @ self._at_reference.T
-        whitened = torch.linalg.solve_triangular(_noisy_root(own), cross, upper=False)
-        return whitened.square().sum(dim=1).mean(dim=1).clamp(min=1e-300)
-
-    def _explained(self, points: Tensor) -> Tensor:
-        """Shape (points, tested): its products are the covariance that the tested points remove."""
-        covariance = self._kernel(self._tested, points).to_dense()
-        return torch.linalg.solve_triangular(self._root, covariance, upper=False).T
+        """The fall in the mean variance at the reference points, if each melt were tested."""
+        falls, size = [], X.shape[1]
+        for melts in self.centred(X).split(_REFERENCE_POINTS // size):
+            points, count = torch.cat([melts.flatten(0, 1), self.reference]), len(melts) * size
+            covariance = self.model.posterior(points).distribution.covariance_matrix
+            index = torch.arange(count).view(-1, size)
+            own = covariance[index[:, :, None], index[:, None]] + _NOISE * torch.eye(size)
+            shared = covariance[index, count:]
+            falls.append((shared * torch.linalg.solve(own, shared)).sum(dim=1).mean(dim=1))
+        return torch.cat(falls).clamp(min=1e-300)
 
 
 class Exploration(IntegratedVarianceReduction):
@@ -98,9 +101,10 @@ class Exploration(IntegratedVarianceReduction):
 
 
 class BoundaryMapping(IntegratedVarianceReduction):
-    def start_weights(self) -> Array:
+    def starts(self, count: int) -> Tensor:
         """All that is still possible counts alike, since the models' own doubts are too narrow."""
-        return np.where(self.context.pool.possible, 0.0, self.context.pool.log_chance - 30)
+        pool = self.context.pool
+        return self.context.draw(np.where(pool.possible, 0.0, pool.log_chance - 30), count)
 
     def forward(self, X: Tensor) -> Tensor:
         """A melt shows the boundary if it is not lost, and some specimens pass and others fail."""
@@ -133,8 +137,3 @@ class BoundaryMapping(IntegratedVarianceReduction):
                 "Consider --goal find or optimize."
             ]
         return []
-
-
-def _noisy_root(covariance: Tensor) -> Tensor:
-    """The Cholesky factor of the covariance of results."""
-    return torch.linalg.cholesky(covariance + NOISE * torch.eye(covariance.shape[-1]))

@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lab_data.errors import Refusal
 from planner.acquisition.request import Request
+from planner.calibration.calibrated import Predictions
 from planner.problem.study import Study
 from planner.spec.rows import Array
-
-if TYPE_CHECKING:
-    from planner.calibration.calibrated import Predictions
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,13 @@ class Objectives:
     def names(self) -> list[str]:
         return [*self.signs, *self.targets]
 
-    def withheld(self, predictions: "Predictions") -> Array:
+    def only(self, name: str) -> "Objectives":
+        """One of the objectives, alone."""
+        if name in self.signs:
+            return Objectives({name: self.signs[name]}, {})
+        return Objectives({}, {name: self.targets[name]})
+
+    def withheld(self, predictions: Predictions) -> Array:
         """The rows that would be of a kind for which some objective cannot be predicted."""
         names = predictions.models.study.quantities.keys() & self.names
         none = np.zeros(predictions.rows.count, dtype=bool)
@@ -45,10 +48,10 @@ def objectives_of(study: Study, request: Request) -> Objectives:
     wanted = request if is_stated else study.config.objective
     signs: dict[str, int] = {}
     for names, sign in ((wanted.maximize, 1), (wanted.minimize, -1)):
-        for name in (_objective(study, name) for name in names):
+        for name in map(study.objective, names):
             if signs.setdefault(name, sign) != sign:
                 raise Refusal(f"{name} cannot be both maximized and minimized.")
-    targets = {_objective(study, name): value for name, value in wanted.match.items()}
+    targets = {study.objective(name): value for name, value in wanted.match.items()}
     for name, value in targets.items():
         if name in signs:
             raise Refusal(f"{name} cannot be matched, and maximized or minimized too.")
@@ -60,14 +63,3 @@ def objectives_of(study: Study, request: Request) -> Objectives:
         if not least <= value <= most:
             raise Refusal(f"{name} lies from {least:g} to {most:g}, so it cannot match {value:g}.")
     return Objectives(signs, targets)
-
-
-def _objective(study: Study, name: str) -> str:
-    if study.space.choices(name):
-        raise Refusal(f"{name} is a choice of names, so it has no more or less. Use --within.")
-    if name in study.space.elements or name in study.space.variables:
-        return name
-    name = study.quantity(name).name
-    if name not in study.predictable:
-        raise Refusal(f"{name} depends on a process variable that this campaign lacks.")
-    return name

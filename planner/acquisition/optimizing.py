@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from botorch.acquisition.analytic import LogExpectedImprovement
 from scipy.linalg import solve_triangular
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 from torch import Tensor
 
 from planner.acquisition.base import (
@@ -57,9 +57,8 @@ class ConstrainedImprovement(MeltAcquisition):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._signs, self._targets = context.objectives.signs, context.objectives.targets
-        pool = context.pool
-        self._shortlist = np.unique(pool.draw(pool.log_chance, _SHORTLIST, context.random))
-        judged = context.assess(context.encode(pool.rows.take(self._shortlist)))
+        self._shortlist = context.draw(context.pool.log_chance, _SHORTLIST).unique(dim=0)
+        judged = context.assess(self._shortlist)
         predictions = judged.predictions.as_judged
         means, misses = self._listed = self._means(predictions), self._misses(predictions)
         spreads = [float(predictions.comparable(name).spread.mean()) for name in self._signs]
@@ -67,7 +66,7 @@ class ConstrainedImprovement(MeltAcquisition):
         self.incumbents = self._passing(context.done) if len(context.X_done) else means[:0]
         if not len(self.incumbents):
             # Until a specimen is known to pass, the incumbent is one that most surely would.
-            sureness = pool.log_chance[self._shortlist] - misses / 2
+            sureness = judged.log_chance - misses / 2
             surest = sureness >= sureness.max() - 1e-6
             self.incumbents = np.median(means[surest], axis=0, keepdims=True)
 
@@ -83,11 +82,10 @@ class ConstrainedImprovement(MeltAcquisition):
             self._pending = utility, _noisy_root(utility, utility.covariance(rows, utility, rows))
         self._best = (incumbents @ self._weights).max()
 
-    def start_weights(self) -> Array:
+    def starts(self, count: int) -> Tensor:
         means, misses = self._listed
-        weights = np.full(self.context.pool.rows.count, -np.inf)
-        weights[self._shortlist] = _GREED * means @ self._weights - misses / 2
-        return weights
+        weights = softmax(_GREED * means @ self._weights - misses / 2)
+        return self._shortlist[self.context.random.choice(len(weights), count, p=weights)]
 
     def forward(self, X: Tensor) -> Tensor:
         context = self.context

@@ -15,43 +15,42 @@ Within = float | str | Collection[float] | Collection[str]
 """One value, a pair (low, high), a set of values or names, or text: ``3:5``, ``300,350``."""
 
 
-def _option(default: Any, help: str, metavar: str | None = None, file: bool = False) -> Any:
-    """A field, with what the command line and the API say of it."""
-    about = {"help": help, "metavar": metavar, "file": file}
-    if default == {}:
-        return field(default_factory=dict, metadata=about)
-    return field(default=default, metadata=about)
-
-
 @dataclass(frozen=True)
 class Request:
-    """The options of ``planner propose``."""
+    """The options of ``planner propose``.
 
-    melts: int = _option(3, "How many melts to plan.")
-    specimens: int = _option(4, "How many specimens to plan for each melt.")
-    goal: str | None = _option(
-        None,
-        "map the region that works, find many alloys in it, optimize within it, or a plugin's "
-        "goal. Default: optimize where there is an objective, else map.",
-        "GOAL",
-    )
-    maximize: Sequence[str] = _option((), "A quantity or an input to raise.", "Q")
-    minimize: Sequence[str] = _option((), "A quantity or an input to lower.", "Q")
-    seed: int = _option(0, "The same seed gives the same batch.")
-    within: Mapping[str, Within] = _option(
-        {}, "Narrow, fix or list an input: Si=1:2, Mo=0 or mould=sand,die.", "NAME=VALUES"
-    )
-    recut: bool = _option(True, "Whether more specimens of a cast melt may replace a new melt.")
-    match: Mapping[str, float] = _option({}, "A quantity to bring to a value: HV=550.", "Q=VALUE")
-    replicates: int = _option(1, "How many of a melt's specimens get the same treatment.")
-    baths: int | None = _option(None, "The most values of the first process variable in the batch.")
-    hours: float | None = _option(None, "The most hours of instrument time.")
-    confirm: Mapping[str, Any] | None = _option(
-        None, "Test a specification: what `specify --format json` printed.", file=True
-    )
-    candidates: Any = _option(  # noqa: RUF009  (Its default is None.)
-        None, "Choose only among the alloys or treatments in this table.", file=True
-    )
+    Args:
+        melts: How many melts to plan.
+        specimens: How many specimens to plan for each melt.
+        goal: map the region that works, find many alloys in it, optimize within it, or a plugin's
+            goal. Default: optimize where there is an objective, else map.
+        maximize: A quantity or an input to raise.
+        minimize: A quantity or an input to lower.
+        seed: The same seed gives the same batch.
+        within: Narrow, fix or list an input: Si=1:2, Mo=0 or mould=sand,die.
+        recut: Whether more specimens of a cast melt may replace a new melt.
+        match: A quantity to bring to a value: HV=550.
+        replicates: How many of a melt's specimens get the same treatment.
+        baths: The most values of the first process variable in the batch.
+        hours: The most hours of instrument time.
+        confirm: Test a specification: what `specify --format json` printed.
+        candidates: Choose only among the alloys or treatments in this table.
+    """
+
+    melts: int = 3
+    specimens: int = 4
+    goal: str | None = None
+    maximize: Sequence[str] = ()
+    minimize: Sequence[str] = ()
+    seed: int = 0
+    within: Mapping[str, Within] = field(default_factory=dict)
+    recut: bool = True
+    match: Mapping[str, float] = field(default_factory=dict)
+    replicates: int = 1
+    baths: int | None = None
+    hours: float | None = None
+    confirm: Mapping[str, Any] | None = None
+    candidates: Any = None
 
     def __post_init__(self) -> None:
         if not (1 <= self.melts <= MAX_MELTS and 1 <= self.specimens <= MAX_SPECIMENS):
@@ -70,9 +69,6 @@ class Request:
             raise Refusal(f"A batch needs at least one bath, not {self.baths}.")
         if self.hours is not None and not 0 < self.hours < math.inf:
             raise Refusal(f"The hours must be a number above 0, not {self.hours:g}.")
-        for name, value in self.match.items():
-            if not math.isfinite(value):
-                raise Refusal(f"{name} can only match a number, not {value}.")
         if self.confirm and self.candidates is not None:
             raise Refusal("A batch tests a specification or chooses among candidates, not both.")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from lab_data.records import Melt
 from planner.spec.rows import Array, Rows
@@ -57,6 +58,11 @@ class Scatter:
     def sd(self, name: str, aim: Array) -> Array:
         """One standard deviation of the analysis, in wt.%."""
         return self.spread[name] * _default(aim)
+
+    def chance_within(self, name: str, aim: Array, low: float, high: float) -> Array:
+        """The chance that the analysis lies from ``low`` to ``high`` wt.%. None lies below 0."""
+        mean, sd = self.mean(name, aim), self.sd(name, aim) + 1e-12
+        return ndtr((high + 1e-9 - mean) / sd) - ndtr(((low or -np.inf) - mean) / sd)
 
     def analyses(self, aims: Rows, normal: Array) -> Rows:
         """The rows as they are cast, for standard normal draws of shape (rows, elements)."""

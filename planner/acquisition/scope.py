@@ -1,6 +1,5 @@
 """The part of a campaign's space that one request searches."""
 
-import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +11,9 @@ from lab_data.errors import Refusal
 from planner._util.formatting import cell
 from planner.acquisition.request import Request, as_text
 from planner.acquisition.scatter import Scatter
+from planner.problem.process import range_between
 from planner.problem.study import Study
+from planner.spec.quantity import Variable
 from planner.spec.space import Space
 from planner.spec.template import Range
 
@@ -33,16 +34,15 @@ def searched_space(
     space, specification = study.space, request.confirm or {}
     specified = _specified(space, specification, scatter) if specification else {}
     ranges = space.ranges | specified
-    for name in objectives:
-        if name in space.variables and name not in ranges:
-            ranges[name] = _optional_range(space, name, space.variables[name].usual)
+    for name in (name for name in objectives if name in space.variables.keys() - ranges.keys()):
+        variable = space.variables[name]
+        ranges[name] = range_between(variable, *(variable.usual or variable.plausible))
     for name, limit in request.within.items():
         if name not in ranges and name not in space.variables:
             inputs = dict.fromkeys([*ranges, *space.variables])
             raise Refusal(f"{name} is not an input here. Choose from {', '.join(inputs)}.")
         text = as_text(limit)
-        whole = ranges.get(name) if name in (*specified, *space.ranges) else None
-        whole = whole or _optional_range(space, name, None)
+        whole = specified.get(name) or space.ranges.get(name) or _anywhere(space.variables[name])
         asked = _asked(space, name, whole, text)
         part = _shared(whole, asked)
         if name not in specified:
@@ -52,10 +52,8 @@ def searched_space(
             whole = replace(whole, low=ends[0], high=ends[1])
             part = part or _shared(whole, asked)
         if not part:
-            ends = [
-                space.values({name: value})[name] for value in whole.only or (whole.low, whole.high)
-            ]
-            shown = (", " if whole.only else " to ").join(dict.fromkeys(map(cell, ends)))
+            ends = space.named({name: np.unique(whole.only or (whole.low, whole.high))})[name]
+            shown = (", " if whole.only else " to ").join(map(cell, ends.tolist()))
             allowed = "the specification" if name in specified else "its range"
             raise Refusal(f"{name}={text} is not within {allowed}, {shown}.")
         ranges[name] = part
@@ -101,14 +99,12 @@ def _inside(span: Range, name: str, aim: float | None, scatter: Scatter) -> Rang
     return replace(span, low=middle, high=middle)
 
 
-def _optional_range(space: Space, name: str, ends: tuple[float, float] | None) -> Range:
-    """Of an optional input, to two significant digits if it is logarithmic."""
-    variable = space.variables[name]
+def _anywhere(variable: Variable) -> Range:
+    """All the values that an optional input may be given."""
     if variable.choices:
         return Range.among(range(len(variable.choices)))
-    low, high = ends or variable.plausible
-    size = low if variable.log else min(high - low, 1000)
-    return Range(low, high, 10.0 ** (math.floor(math.log10(size)) - 2), digits=2 * variable.log)
+    whole = range_between(variable, *variable.plausible)
+    return replace(whole, step=min(whole.step, 1.0))
 
 
 def _asked(space: Space, name: str, whole: Range, text: str) -> Range:

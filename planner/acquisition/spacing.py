@@ -1,200 +1,131 @@
-"""How a melt's specimens are kept apart, so that no treatment is all but repeated."""
+"""Keeps the specimens of a melt apart, so that no treatment is all but repeated."""
 
-import math
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from planner.acquisition.context import Context
+from planner.models.lines import MELT
 from planner.spec.rows import Array
 from planner.spec.space import Space
+from planner.spec.template import Range
 
-_MOST_LEVELS = 2048  # Of one variable, however fine its step.
-_DEFAULT_APART = 1 / 24  # Of the range, for a variable that states none. A judgement.
-_SLACK = 1e-9
-
-
-@dataclass(frozen=True)
-class Ladder:
-    """The values of one variable along which a melt's specimens can differ."""
-
-    name: str
-    log: bool
-    levels: Array
-    apart: float
-    """The distance that the variable asks for between specimens; in decades, if ``log``."""
-    wanted: int
-    """Different specimens per melt."""
-
-    @classmethod
-    def of(cls, space: Space, name: str, wanted: int) -> Self:
-        variable, levels = space.variables[name], space.grid(name, _MOST_LEVELS)
-        width = np.ptp(np.log10(levels) if variable.log else levels)
-        return cls(name, variable.log, levels, variable.apart or _DEFAULT_APART * width, wanted)
-
-    @property
-    def rungs(self) -> int:
-        return min(self.wanted, len(self.levels))
-
-    @cached_property
-    def gap(self) -> float:
-        """``apart``, or as much of it as the levels have room for."""
-        gaps = np.linspace(self.apart, 0, 16)
-        lowest = self.spaced(np.full((len(gaps), self.rungs), self.levels[0]), gaps)
-        steps = np.diff(self.along(lowest), axis=1).min(axis=1, initial=np.inf)
-        return float(gaps[((steps > 0) & (steps >= gaps - _SLACK)).argmax()])
-
-    def spaced(self, values: Array, gaps: Array) -> Array:
-        """Each melt's rising values (melts, rungs) on different levels, at least its gap apart."""
-        levels, last = self.along(self.levels), len(self.levels) - 1
-        wished = self.along(values)
-        offsets = gaps[:, None] * np.arange(self.rungs)
-        pushed = np.maximum.accumulate(wished - offsets, axis=1) + offsets
-        index = _nearest(levels, pushed - (pushed - wished).mean(axis=1, keepdims=True))
-        for rung in range(1, self.rungs):
-            below = index[:, rung - 1]
-            least = np.maximum(np.searchsorted(levels, levels[below] + gaps - _SLACK), below + 1)
-            index[:, rung] = np.maximum(index[:, rung], least).clip(max=last)
-        for rung in range(self.rungs - 1, 0, -1):
-            above = index[:, rung]
-            most = np.searchsorted(levels, levels[above] - gaps + _SLACK).clip(max=above) - 1
-            index[:, rung - 1] = np.minimum(index[:, rung - 1], most).clip(min=0)
-        return self.levels[index]
-
-    def with_baths(self, count: int, in_use: Collection[float], liked: Array) -> "Ladder":
-        """A ladder that keeps the batch to ``count`` levels, of which some are in use already.
-
-        Unless a whole melt still fits, the free baths go to the first ``liked`` values that are
-        clear of the others.
-        """
-        if count - len(in_use) >= self.rungs:
-            return self
-        baths = sorted(in_use)[:count]
-        for level in self.nearest(liked):
-            distances = np.abs(self.along(np.array(baths)) - self.along(level))
-            if len(baths) < count and (distances >= max(self.gap - _SLACK, _SLACK)).all():
-                baths.append(level)
-        return replace(self, levels=np.sort(baths))
-
-    def nearest(self, values: Array) -> Array:
-        return self.levels[_nearest(self.levels, values)]
-
-    def along(self, values: Array) -> Array:
-        return np.log10(values) if self.log else values
+_DRAWN, _ON_OFFER = 1024, 256  # Treatments that are drawn, and different ones that are kept.
+_DEFAULT_GAP = 1 / 24  # Of the range, for a variable that states no ``apart``. A judgement.
+_TINY = 1e-9
 
 
-@dataclass(frozen=True)
 class Spacing:
-    """Two specimens are apart if they differ by its gap along at least one ladder.
+    """Two specimens are apart if they differ by its gap in at least one variable.
 
-    Melts are arrays (melts, specimens, columns).
+    Melts are arrays (melts, specimens, columns). ``space`` is the context's, or a part of it.
+    ``listed`` names variables whose values the lab has listed, so that any difference is enough.
     """
 
-    ladders: Sequence[Ladder]
-    columns: Sequence[str]
-    wanted: int
-    """Different specimens per melt."""
+    def __init__(self, context: Context, space: Space, listed: Collection[str] = ()) -> None:
+        self.space, self._context, self._random = space, context, context.random
+        self.searched = [name for name in space.of_specimen if name in context.space.free]
+        """The variables in which the search can make the specimens of a melt differ."""
+        # Without any variable, the melt's number stands in: all its specimens are then alike.
+        names = list(dict.fromkeys([*self.searched, *listed])) or [MELT]
+        self._columns = [context.columns.index(name) for name in names]
+        self._is_log = np.array([space.is_log(name) for name in names], dtype=bool)
+        rows = space.snap(space.sample(_DRAWN, self._random))
+        drawn = context.encode(rows.having({MELT: -1.0})).numpy()
+        different = np.unique(drawn[:, self._columns], axis=0, return_index=True)[1]
+        self.offered = drawn[np.sort(different)[:_ON_OFFER]]
+        """Points with different treatments: all that there are, unless there are many."""
+        self._widths = np.ptp(self._scaled(drawn), axis=0) + _TINY
+        stated = np.array([0.0 if name == MELT else space.variables[name].apart for name in names])
+        gaps = np.where(stated, stated, _DEFAULT_GAP * self._widths)
+        self._gaps = np.where([name in listed for name in names], _TINY, gaps)
 
-    @classmethod
-    def of(cls, space: Space, columns: Sequence[str], wanted: int) -> Self:
-        names = (name for name in space.of_specimen if name in space.free)
-        return cls([Ladder.of(space, name, wanted) for name in names], columns, wanted)
+    def with_baths(self, in_use: Collection[float], count: int, liked: Array) -> "Spacing":
+        """With the first variable kept to the values in use, and others up to ``count`` in all.
 
-    @classmethod
-    def of_list(cls, space: Space, columns: Sequence[str], wanted: int, listed: Array) -> Self:
-        """For points (n, columns) that a lab has listed. Values that all of them state are apart
-        wherever they differ, also those of an input that is not searched.
+        The others are those of the first ``liked`` points that are apart from all before them.
         """
-        ladders = {ladder.name: ladder for ladder in cls.of(space, columns, wanted).ladders}
-        for name, variable in space.variables.items():
-            values = np.unique(listed[:, columns.index(name)])
-            stated = values[np.isfinite(values)]
-            is_searched = name in ladders and len(stated) < len(values)
-            if variable.per == "specimen" and len(stated) and not is_searched:
-                ladders[name] = Ladder(name, variable.log, stated, 0.0, wanted)
-        return cls(list(ladders.values()), columns, wanted)
+        name, baths = self.searched[0], list(in_use)
+        values = self.space.snap(self._context.decode(np.vstack([liked, self.offered])))[name]
+        scale = np.log10 if self._is_log[0] else np.asarray
+        while len(baths) < count:
+            room = np.abs(scale(values)[:, None] - scale(baths)).min(axis=1, initial=self._gaps[0])
+            baths.append(values[room.round(9).argmax()])
+        process = {**self.space.process, name: Range.among(baths)}
+        return Spacing(self._context, replace(self.space, process=process))
 
-    @property
-    def size(self) -> int:
-        """As many of the wanted specimens as the ladders have treatments for."""
-        return min(self.wanted, math.prod(len(ladder.levels) for ladder in self.ladders))
+    def differences(self, melts: Array, tested: Array) -> Array:
+        """From each specimen, as it would be run, to its melt's earlier and ``tested`` ones.
 
-    def differences(self, melts: Array, others: Array) -> Array:
-        """Along each ladder, from each specimen to those before it and to its melt's ``others``.
-
-        The shape is (ladders, melts, specimens, specimens + others), with NaN for no specimen.
+        The shape is (melts, specimens, other specimens, variables). Where there is no such other
+        specimen, the difference is infinite.
         """
-        count = melts.shape[1]
-        every = np.concatenate([melts, others], axis=1)
-        is_pair = np.hstack([np.tri(count, k=-1), np.ones((count, others.shape[1]))]) > 0
-        is_pair = is_pair & ~np.isnan(every[:, None, :, -1])
-        found = np.zeros((max(len(self.ladders), 1), *is_pair.shape))
-        for along, ladder in zip(found, self.ladders, strict=False):
-            values = ladder.along(every[..., self.columns.index(ladder.name)])
-            along[:] = np.abs(values[:, :count, None] - values[:, None])
-        return np.where(is_pair, found, np.nan)
+        numbers, index = np.unique(melts[:, 0, -1], return_inverse=True)
+        known = np.flatnonzero(np.isin(numbers, tested[:, -1]))
+        own = [self._scaled(tested[tested[:, -1] == number]) for number in numbers[known]]
+        others = np.full((len(numbers), max(map(len, own), default=0), len(self._gaps)), np.inf)
+        for place, specimens in zip(known, own, strict=True):
+            others[place, : len(specimens)] = specimens
+        planned = self._context.assess(melts).predictions.rows.matrix(self._context.columns)
+        at = self._scaled(planned.reshape(melts.shape))
+        differences = np.abs(at[:, :, None] - np.concatenate([at, others[index]], axis=1)[:, None])
+        differences[:, *np.triu_indices(melts.shape[1])] = np.inf
+        return differences
+
+    def repeats(self, differences: Array) -> Array:
+        """Which specimens (melts, specimens) have the treatment of another of their melt."""
+        return (differences == 0).all(axis=3).any(axis=2)
 
     def crowding(self, differences: Array) -> Array:
         """By how much each melt's specimens fall short of being apart; 0 if they are apart."""
-        gaps = np.reshape([max(each.gap, _SLACK) for each in self.ladders] or 1, (-1, 1, 1, 1))
-        short = (1 - (differences / gaps).max(axis=0)).clip(min=0)
-        return np.nansum(short**2, axis=(1, 2)).round(9)
+        apart = (differences / self._gaps).max(axis=3)
+        return np.square((1 - apart).clip(min=0)).sum(axis=(1, 2)).round(9)
 
     def variety(self, differences: Array) -> Array:
-        """From 0 to 1: how evenly each melt's specimens cover every ladder."""
-        widths = [np.ptp(each.along(each.levels)) or 1 for each in self.ladders] or [1]
-        even = np.reshape(widths, (-1, 1, 1)) / (1 + np.isfinite(differences).sum(axis=3))
-        nearest = np.fmin.reduce(differences, axis=3, initial=np.inf)
-        return np.minimum(nearest / even, 1).mean(axis=(0, 2))
+        """From 0 to 1: how evenly each melt's specimens cover the range of every variable."""
+        even = self._widths / (1 + np.isfinite(differences).sum(axis=2))
+        return np.minimum(differences.min(axis=2) / even, 1).mean(axis=(1, 2))
 
-    def stratified(self, melts: Array, ladder: Ladder, random: np.random.Generator) -> Array:
-        """The melts with one specimen in each equal part of a ladder, as in a Latin hypercube."""
-        shape, melts = melts.shape[:2], melts.copy()
-        shares = (random.random(shape).argsort(axis=1) + random.random((len(melts), 1))) / shape[1]
-        index = (shares * len(ladder.levels)).astype(int)
-        melts[..., self.columns.index(ladder.name)] = ladder.levels[index]
-        return melts
+    def shaken(self, melts: Array, jitter: float, evenly: float) -> Array:
+        """The melts with each treatment moved by about ``jitter`` times its range, and spread.
 
-    def spread(self, melts: Array, random: np.random.Generator, squeezed: bool = False) -> Array:
-        """The melts, with their specimens moved apart where they are crowded.
-
-        If ``squeezed``, some are left closer than is asked, for a window that has no more room.
+        With the chance ``evenly``, a variable instead has one of a melt's specimens in each equal
+        part of its range, as in a Latin hypercube.
         """
-        count = melts.shape[1]
-        if count == 1:
+        rows, random, shape = self._context.decode(melts), self._random, melts.shape[:2]
+        for name in self.searched:
+            near = self.space.to_unit(name, rows[name]).reshape(shape)
+            parts = random.random(shape).argsort(axis=1) + random.random((len(melts), 1))
+            is_even = random.random((len(melts), 1)) < evenly
+            moved = np.where(is_even, parts / shape[1], random.normal(near, jitter))
+            rows[name] = self.space.from_unit(name, moved.clip(0, 1).ravel())
+        snapped = self.space.snap(rows)
+        rows |= {name: snapped[name] for name in self.searched}
+        return self.spread(rows.matrix(self._context.columns).reshape(melts.shape))
+
+    def spread(self, melts: Array, squeezed: bool = False) -> Array:
+        """The melts with each crowded specimen moved to the nearest treatment that has room.
+
+        If ``squeezed``, some melts get less than the gap, for a window that has no more room.
+        """
+        if melts.shape[1] == 1:
             return melts
-        melts = self._sorted(melts, self.ladders[0])
-        crowded = np.flatnonzero(self.crowding(self.differences(melts, melts[:, :0])))
-        long = [ladder for ladder in self.ladders if len(ladder.levels) >= count]
-        if not long:
-            melts[crowded] = self._crossed(melts[crowded], random)
-        for ladder, some in zip(
-            long, np.array_split(random.permutation(crowded), len(long) or 1), strict=False
-        ):
-            part, column = self._sorted(melts[some], ladder), self.columns.index(ladder.name)
-            shares = random.uniform(0, 2, len(part)).clip(0 if squeezed else 1, 1)
-            part[..., column] = replace(ladder, wanted=count).spaced(
-                part[..., column], shares * ladder.gap
-            )
-            melts[some] = part
-        return melts
+        melts, offered = melts.copy(), self._scaled(self.offered) / self._gaps
+        at = self._scaled(melts) / self._gaps
+        enough = self._random.uniform(0, 2, (len(melts), 1)).clip(0 if squeezed else 1, 1) - _TINY
+        room = enough.repeat(len(offered), axis=1)  # From the specimens so far to those on offer.
+        for index in range(1, melts.shape[1]):
+            room = np.minimum(room, cdist(at[:, index - 1], offered, "chebyshev"))
+            near = np.abs(at[:, :index] - at[:, [index]]).max(axis=2) < enough
+            crowded = np.flatnonzero(near.any(axis=1))
+            best = (room[crowded] - 1e-6 * cdist(at[crowded, index], offered)).argmax(axis=1)
+            at[crowded, index] = offered[best]
+            melts[crowded[:, None], index, self._columns] = self.offered[best][:, self._columns]
+        return np.take_along_axis(melts, at[..., :1].argsort(axis=1), axis=1)
 
-    def _crossed(self, melts: Array, random: np.random.Generator) -> Array:
-        """Different combinations of ladders that are each too short for the specimens."""
-        sizes: list[int] = []
-        while math.prod(sizes) < melts.shape[1]:
-            sizes.append(len(self.ladders[len(sizes)].levels))
-        drawn = random.random((len(melts), math.prod(sizes))).argsort(axis=1)[:, : melts.shape[1]]
-        for ladder, index in zip(self.ladders, np.unravel_index(drawn, sizes), strict=False):
-            melts[..., self.columns.index(ladder.name)] = ladder.levels[index]
-        return melts
-
-    def _sorted(self, melts: Array, ladder: Ladder) -> Array:
-        order = melts[..., [self.columns.index(ladder.name)]].argsort(axis=1)
-        return np.take_along_axis(melts, order, axis=1)
-
-
-def _nearest(levels: Array, values: Array) -> Array:
-    return np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
+    def _scaled(self, points: Array) -> Array:
+        """The variables of points (..., columns), with the logarithmic ones in decades."""
+        values = points[..., self._columns]
+        return np.log10(values, out=values, where=self._is_log)

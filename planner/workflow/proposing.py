@@ -10,12 +10,16 @@ from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
 from lab_data.notebook import Notebook
 from lab_data.records import Melt, Sheet, Specimen
-from planner._util.tables import Record, records
+from planner._util.tables import Record, records, significant
+from planner.acquisition.candidates import Candidates
 from planner.acquisition.objectives import Objectives, objectives_of
 from planner.acquisition.request import Request
 from planner.acquisition.scatter import Scatter
 from planner.acquisition.scope import searched_space
+from planner.calibration.calibrated import Models
+from planner.models.lines import MELT
 from planner.problem.study import Study
+from planner.region.pareto import pareto_set
 from planner.spec.goal import Goal
 from planner.workflow import inputs, plan
 from planner.workflow.plan import Proposal
@@ -23,9 +27,10 @@ from planner.workflow.weeks import is_batch_due
 from planner.workflow.workspace import Workspace
 
 if TYPE_CHECKING:
-    from planner.acquisition.batch import Choice, Chooser
-    from planner.acquisition.context import Context
-    from planner.calibration.calibrated import Models
+    from planner.acquisition.batch import Chooser
+
+# Sized by the time that a proposal may take. With a list, the pool only gives first guesses.
+_POOL, _POOL_FOR_LIST = 12_288, 4096
 
 Deliver = Callable[[Proposal], object]
 """Hands a proposal to the lab. If it raises an exception, nothing is recorded."""
@@ -90,7 +95,7 @@ def pursued(study: Study, request: Request) -> Objectives:
 
 
 def chooser(
-    models: "Models", request: Request, pending: Sequence[Specimen], stated: Sequence[str] = ()
+    models: Models, request: Request, pending: Sequence[Specimen], stated: Sequence[str] = ()
 ) -> "Chooser":
     """For a settled request. ``stated`` names further inputs that are given and not planned."""
     from planner.acquisition.batch import Chooser
@@ -106,10 +111,26 @@ def chooser(
     given = (n for n, span in space.process.items() if span != study.space.process.get(n))
     stated = [*(given if varies_alloy else space.process), *stated]
     models.fit(study.predictable)
-    # Sized by the time that a proposal may take. With a list, the pool only gives first guesses.
-    pool_chunks = 3 if request.candidates is None else 1
-    context = Context(models, space, objectives, request.seed, pending, stated, pool_chunks)
+    pool_size = _POOL if request.candidates is None else _POOL_FOR_LIST
+    context = Context(models, space, objectives, request.seed, pending, stated, pool_size)
     return Chooser(context, goal, request)
+
+
+def advised(chosen: "Chooser") -> list[tuple[Record, Record]]:
+    """For each chosen specimen, its inputs other than the composition, and its advice."""
+    judged, programme, study = chosen.judged, chosen.context.programme, chosen.context.models.study
+    treated = [*study.space.process, *programme.inputs, *programme.stated]
+    process = records(study.space.named({n: judged.predictions.rows[n] for n in treated}))
+    caveat = f"; its chance on {' and '.join(judged.unknown)} is unknown" * bool(judged.unknown)
+    advice: Record = {
+        "p_accept": judged.p_accept.round(3),
+        **programme.other_advice(judged.predictions),
+        "why": [reason + caveat for reason in chosen.reasons],
+    }
+    for name in (name for name in study.predictable if name in (*study.measured, "cost")):
+        centre, is_chance = judged.predictions.interval(name).centre, study.quantities[name].yes_no
+        advice[f"predicted_{name}"] = centre.round(3) if is_chance else significant(centre, 3)
+    return list(itertools.zip_longest(process, records(advice), fillvalue={}))
 
 
 def _standing(
@@ -130,52 +151,43 @@ def _standing(
 
 
 def _proposed(
-    models: "Models", request: Request
+    models: Models, request: Request
 ) -> tuple[Proposal, list[Melt], list[Specimen], Record]:
     """The proposal, and the new melts, specimens and options to record for it."""
-    from planner.acquisition.candidates import Candidates
-    from planner.models.lines import MELT
-    from planner.region.pareto import pareto_set
-
     pending, options, notes = models.specimens("pending"), request.options, []
     if request.candidates is None:
-        choosing = chooser(models, request, pending)
-        choice = choosing.batch()
-        melts, specimens = _named(choosing.context, choice, {})
+        chosen = chooser(models, request, pending)
+        chosen.batch()
+        melts, specimens = _named(chosen, {})
     else:
         listed = Candidates.of(models, request.candidates)
-        choosing = chooser(models, request, pending, [name for name in listed.rows if name != MELT])
-        space, notes = choosing.context.space, listed.notes
-        choice = choosing.among(listed.within(space, list(request.within)), listed.to_cast)
-        melts, specimens = _named(choosing.context, choice, listed.melts)
-        numbered = zip(specimens, choice.judged.predictions.rows[MELT], strict=True)
+        chosen = chooser(models, request, pending, [name for name in listed.rows if name != MELT])
+        space, notes = chosen.context.space, listed.notes
+        chosen.among(listed.within(space, list(request.within)), listed.to_cast)
+        melts, specimens = _named(chosen, listed.melts)
+        numbered = zip(specimens, chosen.judged.predictions.rows[MELT], strict=True)
         options["listed"] = {s.melt: listed.treatments(space, number) for s, number in numbered}
     every_melt = {**models.contents.melts, **{melt.name: melt for melt in melts}}
-    objectives, pareto = choosing.context.objectives, []
+    objectives, pareto = chosen.context.objectives, []
     if objectives.signs and not objectives.targets:
-        pareto = pareto_set(models, objectives.signs, also=choice.judged.predictions.rows)
-    proposal = plan.proposal(models.study, every_melt, specimens, [*notes, *choice.remarks], pareto)
+        pareto = pareto_set(models, objectives.signs, also=chosen.judged.predictions.rows)
+    proposal = plan.proposal(models.study, every_melt, specimens, [*notes, *chosen.remarks], pareto)
     return proposal, melts, specimens, options
 
 
-def _named(
-    context: "Context", choice: "Choice", listed: Mapping[float, Melt]
-) -> tuple[list[Melt], list[Specimen]]:
-    """The melts that are new to the notebook, and all the specimens.
+def _named(chosen: "Chooser", listed: Mapping[float, Melt]) -> tuple[list[Melt], list[Specimen]]:
+    """The chosen melts that are new to the notebook, and all the chosen specimens.
 
     ``listed`` has the melts of candidates, by their numbers.
     """
-    from planner.models.lines import MELT
-    from planner.workflow.advice import advised
-
-    models, rows = context.models, records(choice.judged.predictions.rows)
+    models, rows = chosen.context.models, records(chosen.judged.predictions.rows)
     contents = models.contents
     known = {float(number): contents.melts[name] for name, number in models.melt_numbers.items()}
     fresh = _melt_names([*contents.melts, *(melt.name for melt in listed.values())])
     melts, specimens = [], list(contents.specimens)
-    for row, (process, advice) in zip(rows, advised(context.programme, choice), strict=True):
+    for row, (process, advice) in zip(rows, advised(chosen), strict=True):
         if row[MELT] not in known:
-            aim = Melt("", {name: row[name] for name in context.space.elements}, "pending")
+            aim = Melt("", {name: row[name] for name in chosen.context.space.elements}, "pending")
             melt = listed.get(row[MELT], aim)
             shared = {name: process[name] for name in models.study.space.of_melt if name in process}
             melts.append(replace(melt, name=melt.name or next(fresh), process=shared))

@@ -15,9 +15,8 @@ from planner.models.lines import MELT
 from planner.problem.study import Study
 from planner.region.assessment import Assessment
 from planner.workflow import plan
-from planner.workflow.advice import advised
 from planner.workflow.plan import Proposal
-from planner.workflow.proposing import Deliver, chooser, settled
+from planner.workflow.proposing import Deliver, advised, chooser, settled
 from planner.workflow.workspace import Workspace
 
 _AIMS = ("goal", "maximize", "minimize", "match")
@@ -32,10 +31,9 @@ def replan(
     deliver: Deliver | None = None,
 ) -> Proposal:
     """The options are those of the melt's batch, as far as ``options`` does not replace them."""
-    for name in (
-        name for name in ("melts", "confirm", "candidates") if options.get(name) is not None
-    ):
-        raise Refusal(f"{name} is an option of a whole batch. Give it to `planner propose`.")
+    for name in ("melts", "confirm", "candidates"):
+        if options.get(name) is not None:
+            raise Refusal(f"{name} is an option of a whole batch. Give it to `planner propose`.")
     with workspace.writing(dry_run) as notebook:
         models = workspace.models(notebook)
         melt, old = _untested(models, melt, more="specimens" in options)
@@ -43,17 +41,17 @@ def replan(
         request, space = settled(workspace, request), models.study.space
         others = [s for s in models.specimens("pending") if s.melt != melt]
         treatments = space.rows(listed.get(melt, []))
-        choosing = chooser(models, request, others, list(treatments))
-        choosing.share_baths([s for s in others if old and s.batch == old[-1].batch])
+        chosen = chooser(models, request, others, list(treatments))
+        chosen.share_baths([s for s in others if old and s.batch == old[-1].batch])
         if treatments:
             own = {**models.contents.melts[melt].composition, MELT: models.melt_numbers[melt]}
-            choice = choosing.among(treatments.having(own))
+            chosen.among(treatments.having(own))
         else:
-            choice = choosing.specimens_of(melt, old, same_goal=not options.get("goal"))
+            chosen.specimens_of(melt, old, same_goal=not options.get("goal"))
 
-        specimens = _renamed(models, melt, old, advised(choosing.context.programme, choice))
+        specimens = _renamed(models, melt, old, advised(chosen))
         notebook.replan(melt, specimens)
-        notes = [*_changes(models, old, specimens), *choice.remarks, *_hopeless(models, specimens)]
+        notes = [*_changes(models, old, specimens), *chosen.remarks, *_hopeless(models, specimens)]
         proposal = plan.proposal(models.study, models.contents.melts, specimens, notes)
         if deliver:
             deliver(proposal)

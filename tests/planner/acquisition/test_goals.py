@@ -6,13 +6,17 @@ import sys
 import numpy as np
 import pytest
 import torch
-from botorch.acquisition import qLogExpectedImprovement, qNegIntegratedPosteriorVariance
+from botorch.acquisition import (
+    LogExpectedImprovement,
+    qLogExpectedImprovement,
+    qNegIntegratedPosteriorVariance,
+)
 from botorch.models import SingleTaskGP
 from botorch.sampling import SobolQMCNormalSampler
-from gpytorch.likelihoods import GaussianLikelihood
+from gpytorch.distributions import MultivariateNormal
 
 from planner import Refusal
-from planner.acquisition.mapping import NOISE, plain_kernel
+from planner.acquisition.finding import DiverseFeasibility
 from planner.acquisition.request import Request
 from planner.workflow.proposing import chooser, settled
 
@@ -108,18 +112,13 @@ def goal_of(campaign, **options):
 
 def test_map_has_the_values_of_botorchs_integrated_variance(toy):
     toy.propose(2, 2, "find")
-    function, context, melts = goal_of(toy)
-    tested = function.centred(context.X_pending)
-    zeros = torch.zeros(len(tested), 1, dtype=torch.float64)
-    likelihood = GaussianLikelihood().double()
-    likelihood.noise = NOISE
-    model = SingleTaskGP(
-        tested, zeros, likelihood=likelihood, covar_module=plain_kernel(3), outcome_transform=None
-    )
+    function, _, melts = goal_of(toy)
+    model = function.model
+    assert isinstance(model, SingleTaskGP) and len(model.train_inputs[0]) == 4
     with torch.no_grad():
         before = model.posterior(function.reference).variance.mean()
         after = -qNegIntegratedPosteriorVariance(model, function.reference)(function.centred(melts))
-    assert function.fall(melts) == pytest.approx((before - after).numpy(), rel=1e-4)
+        assert function.fall(melts) == pytest.approx((before - after).numpy(), rel=1e-4)
 
 
 def test_optimize_has_the_values_of_botorchs_monte_carlo_improvement(toy):
@@ -134,6 +133,34 @@ def test_optimize_has_the_values_of_botorchs_monte_carlo_improvement(toy):
     assert usual.min() < best < usual.max() and (telling := expected > -2).sum() > 2
     # The goal works in a unit of its own, which shifts every logarithm alike.
     assert np.ptp((found - expected)[telling].numpy()) < 0.02
+
+
+@pytest.mark.parametrize("carbon", [0.35, 0.65])
+def test_botorchs_posterior_decides_the_default_batch(toy, monkeypatch, carbon):
+    """If BoTorch's model is uncertain only about one content, that is what gets cast."""
+    original = SingleTaskGP.posterior
+
+    def narrowed(model, X):
+        posterior = original(model, X)
+        size = torch.exp(-(((0.5 + 0.3 * X[:, 0] - carbon) / 0.05) ** 2))
+        covariance = size[:, None] * posterior.distribution.covariance_matrix * size
+        posterior.distribution = MultivariateNormal(0 * size, covariance + 1e-6 * torch.eye(len(X)))
+        return posterior
+
+    monkeypatch.setattr(SingleTaskGP, "posterior", narrowed)
+    assert [row["C"] for row in toy.propose(2, 2).rows] == pytest.approx([carbon] * 4, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [(LogExpectedImprovement, {"maximize": "floor"}), (DiverseFeasibility, {"goal": "find"})],
+)
+def test_the_acquisition_function_decides_the_batch(toy, monkeypatch, function, options):
+    """With its peak moved, the batch moves there."""
+    (usual,) = toy.propose(1, 1, dry_run=True, **options).rows
+    monkeypatch.setattr(function, "forward", lambda _, X: -100 * (X[:, 0, 0] - 0.44).abs())
+    (moved,) = toy.propose(1, 1, **options).rows
+    assert abs(usual["C"] - 0.44) > 0.1 and moved["C"] == pytest.approx(0.44, abs=0.03)
 
 
 def test_listing_the_goals_loads_no_torch():
