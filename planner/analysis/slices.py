@@ -40,9 +40,19 @@ def grid_through(alloy: Rows, axes: Mapping[str, Array]) -> Rows:
     return rows.having(dict(zip(axes, mesh, strict=True)))
 
 
+def stretches(space: Space, name: str, passes: Array) -> list[list[int]]:
+    """The first and last index of each run of True. Names have no order, so each stands alone."""
+    if space.choices(name):
+        return [[index, index] for index in np.flatnonzero(passes).tolist()]
+    edges = np.flatnonzero(np.diff(passes, prepend=False, append=False))
+    return (edges.reshape(-1, 2) - [0, 1]).tolist()
+
+
 def slice_through(
     models: Models, alloy: Rows, axes: Mapping[str, Array], objective: str | None = None
 ) -> Slice:
+    """Judges the alloy at every combination of the values in ``axes``."""
+
     def judge(part: Rows) -> Array:
         judged, centre = Assessment(models, part), np.full(part.count, np.nan)
         if objective and objective in models.study.quantities:
@@ -86,7 +96,6 @@ def _zoomed(space: Space, name: str, wanted: Array) -> Array:
     with np.errstate(divide="ignore"):
         places = np.nan_to_num(space.to_unit(name, wanted), neginf=0.0)
     room = max(np.ptp(places), 0.1)
-    low, high = np.clip([places.min() - room, places.max() + room], 0, 1)
-    return space.from_unit(
-        name, np.linspace(min(low, places.min()), max(high, places.max()), POINTS)
-    )
+    low = np.clip(places.min() - room, min(places.min(), 0), 1)
+    high = np.clip(places.max() + room, 0, max(places.max(), 1))
+    return space.from_unit(name, np.linspace(low, high, POINTS))

@@ -1,14 +1,13 @@
 """An alloy's process window: the temperatures, and the times at each, at which it passes."""
 
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 
 from lab_data.records import Sheet
 from planner._util.tables import Record, records, significant
-from planner.analysis.slices import Slice, grid_through, slice_through
+from planner.analysis.slices import Slice, grid_through, slice_through, stretches
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.problem.study import Study
@@ -22,7 +21,7 @@ _POSSIBLE, _LIKELY = VERDICTS.index("possible"), VERDICTS.index("likely")
 
 
 @dataclass(frozen=True)
-class Window:
+class ProcessWindow:
     """For a melt that was tested, its own results overrule the models."""
 
     along: str
@@ -37,6 +36,9 @@ class Window:
     """The rows of ``Campaign.tested`` that lie in the plane."""
 
 
+Window = ProcessWindow
+
+
 def window_axis(study: Study) -> str | None:
     """The variable along which a window is given: the template's, or else the first that varies."""
     space = study.space
@@ -49,8 +51,8 @@ def window_axis(study: Study) -> str | None:
     )
 
 
-def window(models: Models, sheet: Sheet) -> Window | None:
-    """None if no variable varies, or the campaign has no constraints."""
+def window(models: Models, sheet: Sheet) -> ProcessWindow | None:
+    """The window of the sheet's alloy. None if no variable varies, or there are no constraints."""
     study, along = models.study, window_axis(models.study)
     if not (along and study.conditions) or along in study.judged_at:
         return None
@@ -68,12 +70,8 @@ def window(models: Models, sheet: Sheet) -> Window | None:
     _overrule(models, plane, grid_through(alloy, axes), specimens, time)
     by_place = plane.grade.reshape(len(axes[along]), -1)
     inside = _inside(axes[along], by_place.max(axis=1) >= _LIKELY, places, specimens)
-    runs = groupby(zip(axes[along].tolist(), inside, strict=True), lambda pair: pair[1])
-    stretches: list[list[Any]] = [
-        [value for value, _ in run] for is_inside, run in runs if is_inside
-    ]
-    if space.choices(along):
-        stretches = [[space.variables[along].value(at)] for run in stretches for at in run]
+    named = space.named(axes)[along].tolist()
+    found = [[named[first], named[last]] for first, last in stretches(space, along, inside)]
     shortest: list[Record] = []
     if time and inside.any():
         values = axes[along][inside]
@@ -82,7 +80,7 @@ def window(models: Models, sheet: Sheet) -> Window | None:
         column = np.searchsorted(axes[time], safe).clip(max=len(axes[time]) - 1)
         stands = np.isfinite(safe) & (by_place[np.flatnonzero(inside), column] >= _LIKELY)
         shortest = records({along: values[stands], time: safe[stands]})
-    return Window(along, time, plane, [[s[0], s[-1]] for s in stretches], shortest, specimens)
+    return ProcessWindow(along, time, plane, found, shortest, specimens)
 
 
 def _own_specimens(models: Models, alloy: Rows, along: str, time: str | None) -> list[Record]:
@@ -125,7 +123,7 @@ def _inside(values: Array, likely: Array, places: list[float], specimens: list[R
     if not worked:
         return likely
     inside = likely | np.isin(values, worked)
-    for low, high in zip(sorted(worked), sorted(worked)[1:], strict=False):
+    for low, high in pairwise(sorted(worked)):
         if not any(low < place < high for place in places):
             inside |= (low <= values) & (values <= high)
     stretch = np.cumsum(~inside)

@@ -1,5 +1,6 @@
 """Why one alloy gets its verdict, and what would improve it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,14 @@ from lab_data.records import Sheet
 from planner._util.formatting import cell
 from planner._util.tables import Record, Result
 from planner.analysis.explanation.change import smallest_changes
-from planner.analysis.explanation.rules import rules_of
+from planner.analysis.explanation.importance import rules_of
 from planner.analysis.explanation.shapley import CHANCE, centre_of, shapley
+from planner.analysis.slices import grid_through, stretches
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.problem.study import Condition, Study
 from planner.region.assessment import TOLERANCES, VERDICTS, Assessment, Margin
-from planner.spec.rows import Array, Rows
+from planner.spec.rows import Rows
 from planner.spec.space import Space
 from planner.workflow.predicting import rows_of
 
@@ -48,6 +50,7 @@ class Explanation(Result):
 
 
 def explain(models: Models, sheet: Sheet) -> Explanation:
+    """Explains the verdict on the sheet's one alloy."""
     space, stated = models.study.space, sheet.rows[0].process
     assessment = Assessment(models, rows_of(models, sheet))
     judged = assessment.predictions.rows
@@ -110,6 +113,7 @@ def _condition(assessment: Assessment, margin: Margin) -> Record:
 
 
 def _contributions(models: Models, alloy: Rows, condition: Condition) -> list[Record]:
+    """The terms that lead from the space's average alloy to this one's prediction."""
     if models[condition.quantity].blind:
         return []
     centre, unit = centre_of(models, condition.quantity)
@@ -130,38 +134,26 @@ def _contributions(models: Models, alloy: Rows, condition: Condition) -> list[Re
     ]
 
 
-def _windows(models: Models, alloy: Rows, name: str) -> list[Record]:
+def _windows(models: Models, alloy: Rows, name: str) -> Iterator[Record]:
+    """For each tolerance, the stretches of one variable that pass, and what ends each."""
     space = models.study.space
     grid = space.grid(name, _WINDOW_POINTS)
-    rows = alloy.take(np.zeros(len(grid), dtype=int)).having({name: grid})
+    rows, values = grid_through(alloy, {name: grid}), space.named({name: grid})[name].tolist()
     if name in space.of_melt:
         rows[MELT] = np.where(grid == alloy[name], rows[MELT], -1.0)
-    assessment = Assessment(models, rows)
+    judged = Assessment(models, rows)
 
-    def ended_by(index: int, grade: int) -> str:
+    def ended_by(index: int, grade: int) -> str | None:
+        if space.choices(name):
+            return None
         if not 0 <= index < len(grid):
             return "the range"
-        return ", ".join(c for c, grades in assessment.grades.items() if grades[index] < grade)
+        return ", ".join(c for c, grades in judged.grades.items() if grades[index] < grade)
 
-    records, values = [], space.named({name: grid})[name].tolist()
     for tolerance, grade in TOLERANCES.items():
-        passes = assessment.grade >= grade
-        stretches: list[tuple[object, ...]] = [
-            (values[a], values[b - 1], ended_by(a - 1, grade), ended_by(b, grade))
-            for a, b in _runs(passes)
-        ]
-        if space.choices(name):  # Names have no order, so each stands alone.
-            stretches = [
-                (values[index], values[index], None, None) for index in passes.nonzero()[0]
-            ]
-        for stretch in stretches or [(None,) * 4]:
-            ends = dict(zip(("from", "to", "below", "above"), stretch, strict=True))
-            records.append(
-                {"variable": name, "tolerance": tolerance, "verdict": VERDICTS[grade]} | ends
-            )
-    return records
-
-
-def _runs(passes: Array) -> Array:
-    """The start and the stop of each run of True."""
-    return np.flatnonzero(np.diff(passes, prepend=False, append=False)).reshape(-1, 2)
+        about = {"variable": name, "tolerance": tolerance, "verdict": VERDICTS[grade]}
+        if not (found := stretches(space, name, judged.grade >= grade)):
+            yield about | dict.fromkeys(("from", "to", "below", "above"))
+        for first, last in found:
+            ends = {"below": ended_by(first - 1, grade), "above": ended_by(last + 1, grade)}
+            yield about | {"from": values[first], "to": values[last]} | ends

@@ -1,18 +1,20 @@
-"""How much each input moves a quantity across the design space, and which way."""
+"""What drives a quantity: how much each input moves it, and the rules of models that have some."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from lab_data.errors import Refusal
 from planner._util.tables import Record, Result
-from planner.analysis.explanation.rules import rules_of
 from planner.analysis.explanation.shapley import centre_of, shapley
 from planner.calibration.calibrated import Models
+from planner.models.learned.scale import working_scale
+from planner.problem.guards import blamed
 from planner.problem.study import Study
 from planner.spec.quantity import Variable
-from planner.spec.rows import Array, Rows
+from planner.spec.rows import Rows
 
 _POINTS, _BACKGROUND = 128, 24
 _STEADY = 0.7
@@ -32,6 +34,7 @@ class Importance(Result):
 
 
 def importance(models: Models, name: str, stated: Mapping[str, float | str]) -> Importance:
+    """The SHAP values of a quantity over the design space, with the ``stated`` inputs fixed."""
     study = models.study
     inputs = [*study.space.elements, *sorted(study.inputs(name))]
     at = _fixed(study, name, inputs, stated)
@@ -48,20 +51,43 @@ def importance(models: Models, name: str, stated: Mapping[str, float | str]) -> 
     effects = np.abs(parts).mean(axis=0).round(9)
     records = []
     for index in np.argsort(-effects, kind="stable"):
-        effect, values = float(effects[index]), points[names[index]]
-        trend = _correlation(values.argsort().argsort(), parts[:, index]) if effect else 0.0
-        is_choice = bool(study.space.choices(names[index]))
-        sign = -1 if trend < 0 and not is_choice else 1
-        in_words = "differs by name" if is_choice else _in_words(trend)
-        records.append(
-            {
-                "input": names[index],
-                "share": float(sign * effect / (effects.sum() or 1.0)),
-                "effect": effect,
-                "trend": in_words if effect else "none",
-            }
-        )
+        varied, effect, sign, trend = names[index], float(effects[index]), 1, "differs by name"
+        if effect and not study.space.choices(varied):
+            correlation = np.corrcoef(points[varied].argsort().argsort(), parts[:, index])[0, 1]
+            sign, way = (1, "raises") if correlation > 0 else (-1, "lowers")
+            trend = way if abs(correlation) > _STEADY else f"both ways, mostly {way}"
+        share, trend = sign * effect / float(effects.sum() or 1), trend if effect else "none"
+        records.append({"input": varied, "share": share, "effect": effect, "trend": trend})
     return Importance(name, unit, study.space.values(at), records, rules_of(models, name))
+
+
+def rules_of(models: Models, name: str) -> dict[str, str]:
+    """By model, the rules of a quantity's learned prior, and of the whole that it is part of.
+
+    A whole's models are fitted on the campaign's rows for this, whether or not one is the prior.
+    """
+    study, quantity = models.study, models.study.quantities[name]
+    if not (quantity.part_of or name in study.config.priors):
+        return {}
+    # This loads scikit-learn.
+    from planner.models.learned.cases import Learned, quantity_cases, regressors
+
+    seen, scale = models[name].observations, working_scale(study, name)
+    cases = quantity_cases(study, models.data, quantity, seen, scale)
+    joint = {label: each for label, each in regressors(study, cases).items() if each.joint}
+    estimators, texts = {}, {}
+    for label, regressor in joint.items():
+        with suppress(Refusal):  # Too few rows for it, so far.
+            estimators[label] = cases.fitted(regressor).estimator
+    if isinstance(mean := models[name].correction.prior.mean, Learned):
+        estimators[mean.model] = mean.estimator
+    for label in (label for label, each in estimators.items() if hasattr(each, "rules")):
+        state = blamed(estimators[label].rules, f"The rules of the model {label}")
+        if label in joint and cases.whole:
+            texts[f"{label}, for the {quantity.part_of}"] = str(state(list(cases.whole[1])))
+        else:
+            texts[f"{label}, for {name}"] = str(state())
+    return texts
 
 
 def _fixed(
@@ -89,12 +115,3 @@ def _drawn(models: Models, count: int, seed: int) -> Rows:
     varied = [name for name in optional if found.count and np.ptp(found[name])]
     rows = space.sample(count, random)
     return rows.having({name: random.choice(found[name], count) for name in varied})
-
-
-def _correlation(left: Array, right: Array) -> float:
-    return float(np.corrcoef(left, right)[0, 1])
-
-
-def _in_words(trend: float) -> str:
-    way = "raises" if trend > 0 else "lowers"
-    return way if abs(trend) > _STEADY else f"both ways, mostly {way}"

@@ -10,16 +10,20 @@ from planner.acquisition.objectives import Objectives
 from planner.analysis.specification.box import Box, judge, promise, works
 from planner.analysis.specification.tolerances import Tolerances
 from planner.calibration.calibrated import Models, Predictions
-from planner.region.assessment import Assessment
+from planner.region.assessment import Assessment, Margin
 from planner.spec.rows import Array, Rows
 from planner.spec.space import Space
 
 _STARTS = 4096
 _LIKELIEST = Effort(generations=8, parents=64, children=256)
-_ROUNDS = (
-    Effort(generations=20, parents=24, children=128, first_step=0.15, last_step=0.03),
-    *[Effort(generations=8, parents=24, children=64, first_step=0.04, last_step=0.01)] * 4,
-)
+_FIRST = Effort(generations=20, parents=24, children=128, first_step=0.15, last_step=0.03)
+_LATER = Effort(generations=8, parents=24, children=64, first_step=0.04, last_step=0.01)
+_RESERVE = 1.0
+"""Standard deviations of the models' own uncertainty that an aim keeps in hand at each limit.
+
+An objective drives the aim to the edge of what is accepted, and furthest where the models happen
+to be too hopeful (the optimizer's curse). Results near the aim use the reserve up.
+"""
 
 
 def best_box(
@@ -37,9 +41,9 @@ def best_box(
     space, random = tolerances.inside(space), np.random.default_rng(0)
     varied = [name for name in space.free if name not in given]
     tested = models.rows_of(models.specimens("done"))
-    starts = [space.sample(_STARTS if varied else 1, random), tested][: 1 + bool(tested.count)]
-    points = np.vstack([rows.filled(space.middle).matrix(space.ranges) for rows in starts])
-    aims = space.snap(Rows.from_matrix(list(space.ranges), points)).having(given)
+    starts = Rows.joined([space.sample(_STARTS if varied else 1, random), tested])
+    starts = starts.filled(space.middle)
+    aims = space.snap(Rows((name, starts[name]) for name in space.ranges)).having(given)
     if not varied:
         return Box(models, tolerances, aims.take(slice(1)))
 
@@ -49,38 +53,40 @@ def best_box(
     spreads = np.ma.masked_invalid(_merits(models.at(likeliest), objectives)).std(axis=0).filled(1)
 
     def score(offsets: Array, rows: Rows) -> Array:
-        judged = judge(models, tolerances, rows, offsets)
-        holds = works(judged).reshape(rows.count, -1).all(axis=1)
+        judged, shape = judge(models, tolerances, rows, offsets), (rows.count, len(offsets))
+        holds = works(judged).reshape(shape).all(axis=1)
+        reserves = sum(_has_reserve(margin).reshape(shape).all(axis=1) for margin in judged.margins)
         merits = _merits(judged.predictions, objectives)[:: len(offsets)]
-        merit = np.where(
-            holds, np.nan_to_num(merits @ (1 / np.maximum(spreads, 1e-12)), nan=-np.inf), 0
+        merit = np.nan_to_num(merits @ (1 / np.maximum(spreads, 1e-12)), nan=-1e300)
+        worst = promise(judged).reshape(shape).min(axis=1)
+        return np.column_stack(
+            [holds, holds * reserves * bool(objectives.names), holds * merit, worst]
         )
-        return np.column_stack([holds, merit, promise(judged).reshape(rows.count, -1).min(axis=1)])
 
     aims, fallback = likeliest, Box(models, tolerances, likeliest.take(slice(1)))
     offsets, box = np.vstack([np.zeros(len(aims)), fallback.hardest_corners]), fallback
-    for turn, effort in enumerate(_ROUNDS):
-        aims, scores = search(
-            Rows.joined([aims, likeliest]), partial(score, offsets), effort=effort
-        )
+    for turn, effort in enumerate([_FIRST, *[_LATER] * 4]):
+        starts = Rows.joined([aims, likeliest])
+        aims, scores = search(starts, partial(score, offsets), effort=effort)
         box = Box(models, tolerances, aims.take(slice(1)))
         if turn and (box.holds or not scores[0, 0]):
             break
-        offsets = np.vstack(
-            [offsets[0], np.unique([*offsets[1:], box.worst, *box.hardest_corners], axis=0)]
-        )
+        corners = np.unique([*offsets[1:], box.worst, *box.hardest_corners], axis=0)
+        offsets = np.vstack([offsets[0], corners])
     else:
         others = (Box(models, tolerances, aim) for aim in Rows.joined([aims, likeliest]).chunks(1))
         box = next((other for other in others if other.holds), box)
     return box if works(box.judged)[0] else fallback
 
 
+def _has_reserve(margin: Margin) -> Array:
+    own = np.sqrt(margin.posterior.variance) / (margin.posterior.spread + 1e-12)
+    return margin.z > margin.edge + _RESERVE * own
+
+
 def _merits(predictions: Predictions, objectives: Objectives) -> Array:
     """Shape (rows, objectives). More is better. NaN where a figure is withheld."""
-
-    def centre(name: str) -> Array:
-        return predictions.interval(name).centre
-
-    merits = [sign * centre(name) for name, sign in objectives.signs.items()]
-    merits += [-np.abs(centre(name) - target) for name, target in objectives.targets.items()]
+    merits = [
+        objectives.merit(name, predictions.interval(name).centre) for name in objectives.names
+    ]
     return np.reshape(merits, (-1, predictions.rows.count)).T

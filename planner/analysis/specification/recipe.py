@@ -1,12 +1,11 @@
 """An aim, its ranges and all that a foundry needs to go with them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
@@ -66,10 +65,7 @@ class Specification(Result):
 
 
 def specify(
-    models: Models,
-    sheet: Sheet | None,
-    request: Request,
-    tolerance: Mapping[str, float],
+    models: Models, sheet: Sheet | None, request: Request, tolerance: Mapping[str, float]
 ) -> Specification:
     """For the alloy of the sheet, if there is one. The rest is sought as the request says."""
     study = models.study
@@ -96,11 +92,10 @@ def specify(
     p_within = _share_within(tolerances.scatter, aim, ranges) if holds else None
 
     notes = list(sheet.notes if sheet else ())
-    if objectives.signs or objectives.targets:
-        if given.keys() >= {*space.free}:
-            notes.append("The objective had no say: the alloy leaves nothing open.")
-        elif not holds:
-            notes.append("The objective had no say: no aim passes within the tolerances yet.")
+    if objectives.names and given.keys() >= {*space.free}:
+        notes.append("The objective had no say: the alloy leaves nothing open.")
+    elif objectives.names and not holds:
+        notes.append("The objective had no say: no aim passes within the tolerances yet.")
     if holds:
         notes += _cautions(p_within, support)
     else:
@@ -154,16 +149,15 @@ def _given(study: Study, space: Space, sheet: Sheet | None) -> dict[str, float]:
     for name, span in space.ranges.items():
         inside = span.low <= given.get(name, span.low) <= span.high
         if span != study.space.ranges.get(name) and not inside:
-            raise Refusal(
-                f"The alloy's {name} is not within {stretch(space.span(name))}. Change one of "
-                "the two."
-            )
+            asked = stretch(space.span(name))
+            raise Refusal(f"The alloy's {name} is not within {asked}. Change one of the two.")
     return given
 
 
 def _tolerances(
     models: Models, space: Space, given: Mapping[str, float], stated: Mapping[str, float]
 ) -> Tolerances:
+    """The defaults, and the ``stated`` tolerances once they are checked."""
     study = models.study
     inputs = dict.fromkeys([*space.elements, *given, *space.process])
     known = [name for name in inputs if not (space.choices(name) or name in study.judged_at)]
@@ -189,21 +183,18 @@ def _tolerances(
     return Tolerances(study.space, scatter, dict(stated), bounds, residuals)
 
 
-def _cautions(p_within: float | None, support: list[Record]) -> list[str]:
-    notes = []
+def _cautions(p_within: float | None, support: list[Record]) -> Iterator[str]:
+    """What to know before relying on a specification's ranges."""
     if p_within is not None:
-        notes.append(
-            f"With this lab's scatter, about {percent(p_within)} of casts will lie within all the "
-            "ranges."
-        )
+        share = percent(p_within)
+        yield f"With this lab's scatter, about {share} of casts will lie within all the ranges."
     if not any(row["within"] for row in support):
-        notes.append("No tested specimen lies within the ranges: they rest on the models alone.")
+        yield "No tested specimen lies within the ranges: they rest on the models alone."
     for row in (row for row in support if row["within"] and row["missed"]):
-        notes.append(
+        yield (
             f"Specimen {row['specimen']} of {row['melt']} lies within the ranges, and missed "
             f"{', '.join(row['missed'])}. Find out why before you rely on them."
         )
-    return notes
 
 
 def _tighter(box: Box, needed: Mapping[str, float]) -> str:
@@ -272,11 +263,9 @@ def _treatment(
 def _share_within(
     scatter: Scatter, aim: Mapping[str, float], ranges: Mapping[str, list[float]]
 ) -> float | None:
-    shares = []
-    for name in (name for name in ranges if name in ELEMENTS and aim[name]):
-        content, (low, high) = np.array(aim[name]), ranges[name]
-        ends = np.array([low or -np.inf, high]) - scatter.mean(name, content)
-        shares.append(float(np.diff(ndtr(ends / scatter.sd(name, content)))[0]))
+    """The chance that one of this lab's casts has every added element within its range."""
+    added = (name for name in ranges if name in ELEMENTS and aim[name])
+    shares = [float(scatter.chance_within(n, np.array(aim[n]), *ranges[n])) for n in added]
     return round(math.prod(shares), 2) if shares else None
 
 

@@ -7,68 +7,58 @@ import numpy as np
 from lab_data.elements import ELEMENTS
 from planner._util.tables import Record
 from planner.calibration.calibrated import Models
-from planner.region.assessment import VERDICTS, Assessment
 from planner.region.tested import tested
 
-_MELTS = 5
-_DIFFERENCES = 3
+_MELTS, _DIFFERENCES = 5, 3  # How many melts are listed, and how many inputs in which each differs.
 
 
 def nearest_melts(
     models: Models, aim: Mapping[str, float], ranges: Mapping[str, list[float]]
 ) -> list[Record]:
-    """Those within the ranges first, then by distance in units of the campaign's ranges.
+    """The nearest specimen of each of the nearest melts, with what was measured on it.
 
-    ``verdict`` is the models', and ``missed`` names the constraints that the results fail.
+    Those within the ranges come first, and the others by distance in units of the campaign's
+    ranges. ``missed`` names the constraints that a specimen's results fail.
     """
     space, specimens = models.study.space, models.specimens("done")
     if not specimens:
         return []
-    rows = models.rows_of(specimens)
-    names = [name for name in space.ranges if name in aim]
-    rows = rows.filled({name: aim[name] for name in ranges if name not in ELEMENTS})
-    # A choice has no range: a specimen is within it only if it has the same name.
-    choices = {name: [aim[name]] * 2 for name in aim if ranges and space.choices(name)}
-    ranges = {**ranges, **choices}
+    rows = models.rows_of(specimens).filled({n: aim[n] for n in ranges if n not in ELEMENTS})
+    gaps = {name: np.zeros(rows.count) for name in aim}
     with np.errstate(divide="ignore", invalid="ignore"):
-        gaps = np.array(
-            [space.to_unit(n, rows[n]) - space.to_unit(n, np.array([aim[n]])) for n in names]
-        ).T
-    outside = {n: (rows[n] < low) | (rows[n] > high) for n, (low, high) in ranges.items()}
-    within = ~np.any([*outside.values()], axis=0) if ranges else np.zeros(rows.count, dtype=bool)
+        for name in aim.keys() & space.ranges.keys():
+            gaps[name] = abs(
+                space.to_unit(name, rows[name]) - space.to_unit(name, np.array(aim[name]))
+            )
+    # An input without a range, such as a choice, must be exactly as in the aim.
+    ends = {
+        name: ranges.get(name, [aim[name]] * 2)
+        for name in aim
+        if name in ranges or name in space.ranges
+    }
+    outside = {n: (rows[n] < low) | (rows[n] > high) for n, (low, high) in ends.items()}
+    within = ~np.any([*outside.values()], axis=0) & bool(ranges)
     nearest: dict[str, int] = {}
-    for index in np.lexsort((np.linalg.norm(gaps, axis=1), ~within)):
+    for index in np.lexsort((np.linalg.norm([*gaps.values()], axis=0), ~within)):
         nearest.setdefault(specimens[index].melt, int(index))
-    chosen = list(nearest.values())[:_MELTS]
-    grades = Assessment(models, rows.take(np.array(chosen))).grade
-    proven = tested(models, [specimens[row] for row in chosen])
-    missed = {(row["melt"], row["specimen"]): row["missed"] for row in proven}
 
     support = []
-    for index, grade in zip(chosen, grades, strict=True):
-        specimen = specimens[index]
+    for index in list(nearest.values())[:_MELTS]:
+        melt, name = specimens[index].melt, specimens[index].name
         found = [
-            m
-            for m in models.contents.measurements
-            if m.melt == specimen.melt and m.specimen in (None, specimen.name)
+            m for m in models.contents.measurements if m.melt == melt and m.specimen in (None, name)
         ]
-        furthest = [names[column] for column in np.argsort(-np.abs(gaps[index]))]
-        differing = [
-            name
-            for name in dict.fromkeys([*furthest, *ranges])
-            if (outside[name][index] if ranges else rows[name][index] != aim[name])
-        ]
+        differing = sorted((n for n in ends if outside[n][index]), key=lambda n: -gaps[n][index])
         support.append(
             {
-                "melt": specimen.melt,
-                "specimen": specimen.name,
+                "melt": melt,
+                "specimen": name,
                 "lab": ", ".join(sorted({m.lab for m in found if m.lab})),
                 "within": bool(within[index]),
                 "differs": space.values(
-                    {name: float(rows[name][index]) for name in differing[:_DIFFERENCES]}
+                    {n: float(rows[n][index]) for n in differing[:_DIFFERENCES]}
                 ),
-                "verdict": VERDICTS[grade],
-                "missed": missed.get((specimen.melt, specimen.name), []),
+                "missed": [n for row in tested(models, [specimens[index]]) for n in row["missed"]],
                 "measured": {m.quantity: m.cell for m in found},
             }
         )
