@@ -65,7 +65,7 @@ class _Lab:
         (folder / "campaign.toml").write_text(task.settings(self._table), "utf-8")
         study, sheet = self._campaign.study, read_alloys(self._campaign.workspace, self._table)
         self._archive = Archive(study, sheet, objectives_of(study, Request()))
-        assert len(self._archive.sheet.rows) == len(self._table)
+        assert len(self._archive.rows) == len(self._table)
 
     def ours(self, seed: int, weeks: int = WEEKS) -> list[Record]:
         return self._campaign.simulate(weeks, 1, table=self._table, seed=seed).curves[seed]

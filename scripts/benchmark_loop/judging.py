@@ -9,10 +9,8 @@ from planner import Rows
 from planner._util.tables import Record
 from planner._util.threads import CHUNK
 from planner.acquisition.gain import expected_gain
-from planner.analysis.simulation.lab_work import Work, inputs
-from planner.analysis.simulation.loop import MAP_POINTS
-from planner.analysis.simulation.measures import distinct_alloys, map_measures
-from planner.analysis.simulation.truth import Truth
+from planner.analysis.simulation.loop import MAP_POINTS, Work
+from planner.analysis.simulation.truth import Truth, map_measures
 from planner.calibration.scorecard import Score
 from planner.region.assessment import TOLERANCES, Assessment
 from planner.region.best import ranking
@@ -36,7 +34,7 @@ def judged(run: Run) -> Tables:
         for week, work in enumerate(itertools.islice(weeks, run.weeks), start=1):
             lost += len(work.lost)
             tables["specimens"] += [{"week": week} | row for row in _specimens(truth, work)]
-            measures = _so_far(truth, tables["specimens"])
+            measures = _so_far(tables["specimens"])
             measures |= {"lost_castings": lost, "gap": strongest - measures["best"]}
             if run.planner == "ours" and run.goal != "find":
                 measures |= _outlook(workspace, truth, run)
@@ -55,7 +53,7 @@ def _outlook(workspace: Workspace, truth: Truth, run: Run) -> Record:
     with workspace.reading() as models:
         (gain,) = expected_gain(models, run.request).values()
         if run.goal == "map":
-            grade = Assessment(models, truth.sample(2 * CHUNK)).grade
+            grade = Assessment(models, truth.study.space.sample(2 * CHUNK)).grade
             standing = -np.mean((grade >= TOLERANCES["high"]) & (grade < TOLERANCES["low"]))
         else:
             records = ranking(models, {OBJECTIVE: 1}, {}).improvements
@@ -71,7 +69,7 @@ def strongest_steel(truth: Truth) -> float:
 def _climb(truth: Truth, seed: int) -> float:
     """By shrinking clouds around the best so far."""
     space, random = truth.study.space, np.random.default_rng(seed)
-    rows = truth.sample(MAP_POINTS, seed)
+    rows = space.sample(MAP_POINTS, seed)
     for width in np.geomspace(0.3, 0.004, 30):
         strength = np.where(truth.good(rows), truth.of(OBJECTIVE, rows), 0)
         best = rows.take(np.argsort(-strength)[:20].repeat(100))
@@ -88,7 +86,7 @@ def _specimens(truth: Truth, work: Work) -> list[Record]:
     """Each as it was run: at the analysed composition, and for as long as it was held."""
     if not work.tested:
         return []
-    rows = inputs(truth, work.tested)
+    rows = truth.inputs(work.tested)
     known, holds = truth.lab.truth(rows), truth.holds(rows)
     return [
         {
@@ -103,16 +101,13 @@ def _specimens(truth: Truth, work: Work) -> list[Record]:
     ]
 
 
-def _so_far(truth: Truth, specimens: list[Record]) -> Record:
-    space = truth.study.space
+def _so_far(specimens: list[Record]) -> Record:
     good = [row for row in specimens if not row["fails"]]
     melts = {row["melt"] for row in specimens}
-    alloys = Rows.of(**{name: [row[name] for row in good] for name in space.elements})
     return {
         "melts": len(melts),
         "specimens": len(specimens),
         "working": len(good),
-        "distinct_alloys": distinct_alloys(space, alloys),
         "lost_to_quench": len(melts - {row["melt"] for row in specimens if row["quenched"]}),
         "best": max((row[OBJECTIVE] for row in good), default=0.0),
     }
@@ -136,16 +131,16 @@ def _coverage(workspace: Workspace) -> list[Record]:
 
 def our_map(workspace: Workspace, truth: Truth) -> tuple[Record, list[Record]]:
     """The measures of the map, and its classes of ``p_accept``."""
-    points = truth.sample(MAP_POINTS)
+    points = truth.study.space.sample(MAP_POINTS)
     true = truth.good(points)
     with workspace.reading() as models:
         parts = (Assessment(models, chunk) for chunk in points.chunks(CHUNK))
         grade, chance = np.hstack([[part.grade, part.p_accept] for part in parts])
-    low, mid, high = (grade >= least for least in TOLERANCES.values())
+    low = grade >= TOLERANCES["low"]
     accepted = {"accepted": int(low.sum()), "accepted_works": int((low & true).sum())}
     classes = {start: BINS[np.digitize(chance, BINS) - 1] == start for start in BINS}
     reliability = [
         {"from": start, "points": at.sum(), "expected": chance[at].sum(), "work": true[at].sum()}
         for start, at in classes.items()
     ]
-    return map_measures(true, low, mid, high) | accepted, reliability
+    return map_measures(true, grade) | accepted, reliability

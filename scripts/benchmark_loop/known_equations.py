@@ -8,6 +8,7 @@ furnace, the quench, carbides and castings are left to the planner's own models.
 import copy
 from collections.abc import Iterator
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -19,14 +20,13 @@ from planner import Array, Rows, VirtualLab
 from planner.acquisition.base import likeness_penalty
 from planner.acquisition.context import Context
 from planner.acquisition.optimizing import CAUTION, OTHER_SPECIMENS, ConstrainedImprovement
-from planner.analysis.simulation.lab_work import Work
-from planner.analysis.simulation.loop import our_proposer, work_weeks
+from planner.analysis.simulation.loop import Work, our_proposer, work_weeks
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.workflow.workspace import Workspace
+from planner_steel.labs.bench import REPEATABILITY
 from planner_steel.labs.departures import SCATTER, SPANS, TYPICAL
 from planner_steel.labs.lab import USUAL
-from planner_steel.labs.readings import REPEATABILITY
 from scripts.benchmark_loop.runs import OBJECTIVE, Run
 
 _EQUATIONS = ("Ms", "Bs", "time", "enrichment", "strength", "expansion", "hardness")
@@ -59,13 +59,7 @@ class Belief:
 
     def __init__(self, lab: VirtualLab, models: Models) -> None:
         self._lab = copy.copy(lab)
-        flat = {
-            "offset": 0,
-            "amplitude": 0,
-            "slopes": np.zeros(8),
-            "interactions": np.zeros((8, 8)),
-        }
-        self._lab._departures = {n: replace(d, **flat) for n, d in lab._departures.items()}
+        self._lab._departures = dict.fromkeys(SCATTER, SimpleNamespace(at=lambda _: 0.0))
         measurements, done = models.contents.measurements, models.specimens("done")
         spoiled = {
             m.specimen for m in measurements if m.quantity.endswith("_seen") and m.value.number

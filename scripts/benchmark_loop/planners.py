@@ -9,8 +9,14 @@ from lab_data.sheets import read_sheet
 from lab_data.tables import write_csv
 from planner import File, Rows, VirtualLab
 from planner._util.tables import Record
-from planner.analysis.simulation.lab_work import Work, carry_out, filled_in
-from planner.analysis.simulation.loop import grades, our_proposer, work_weeks
+from planner.analysis.simulation.loop import (
+    Work,
+    carry_out,
+    filled_in,
+    grades,
+    our_proposer,
+    work_weeks,
+)
 from planner.analysis.simulation.truth import Truth
 from planner.region.assessment import TOLERANCES
 from planner.workflow.workspace import Workspace

@@ -27,8 +27,7 @@ class Archive:
 
     def __init__(self, study: Study, sheet: Sheet, objectives: Objectives) -> None:
         self._study, self._objectives = study, objectives
-        self.sheet = replace(sheet, rows=tuple(_averaged(study, sheet)))
-        rows = self.sheet.rows
+        self.rows = rows = _averaged(study, sheet)
         self.inputs = study.space.rows([row.composition | row.process for row in rows])
         self._numbers = {place: number for number, place in enumerate(self._places(self.inputs))}
         measured = {name for row in rows for name in row.values}
@@ -55,7 +54,20 @@ class Archive:
         return {name: np.append(found, np.nan)[numbers] for name, found in self._results.items()}
 
     def measure(self, specimens: Rows) -> list[dict[str, Value]]:
-        return [self.sheet.rows[self._numbers[place]].values for place in self._places(specimens)]
+        return [self.rows[self._numbers[place]].values for place in self._places(specimens)]
+
+    def tested(self, numbers: Sequence[int]) -> list[Record]:
+        """These rows as a simulated lab reports its specimens."""
+        return [
+            {
+                "melt": r.melt,
+                "specimen": r.specimen,
+                **r.composition,
+                **r.process,
+                "found": r.values,
+            }
+            for r in (self.rows[number] for number in numbers)
+        ]
 
     def scores(self, picked: Sequence[int]) -> Record:
         """How good these rows are, by their numbers.

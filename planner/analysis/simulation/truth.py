@@ -1,14 +1,21 @@
-"""What is really so in a simulated lab."""
+"""What is really so in a simulated lab, and how good a campaign's work is by that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
+from planner._util.tables import Record
+from planner.acquisition.objectives import Objectives
 from planner.problem.study import Condition, Study
+from planner.region.assessment import TOLERANCES
 from planner.spec.rows import Array, Rows
 from planner.spec.virtual_lab import VirtualLab
+
+_DISTINCT = 0.25
+"""Alloys count as different from this distance on, with each element's range as its unit."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,28 @@ class Truth:
         kept = {name: value for name, value in defaults.items() if name not in advised}
         return rows.filled(kept | self.study.all_settings)
 
-    def sample(self, count: int, seed: int = 0) -> Rows:
-        """Uniform points of the space, with every optional input left open."""
-        rows = self.study.space.sample(count, seed)
-        return Rows((name, rows[name]) for name in self.study.space.ranges)
+    def inputs(self, sheet: Sequence[Record]) -> Rows:
+        """The inputs of a sheet's rows. An empty cell is an optional input at its default."""
+        space = self.study.space
+        names = ELEMENTS | space.variables.keys()
+        stated = [{n: v for n, v in row.items() if n in names and v is not None} for row in sheet]
+        return self.given(space.rows(stated).filled(dict.fromkeys(space.variables, np.nan)))
+
+    def measures(self, specimens: Rows, objectives: Objectives) -> dict[str, float]:
+        """How many of the specimens work, how many alloys those are, and the best of them."""
+        good = specimens.take(self.good(specimens))
+        distinct: list[Array] = []
+        for alloy in self.study.space.positions(good):
+            if all(np.linalg.norm(alloy - other) >= _DISTINCT for other in distinct):
+                distinct.append(alloy)
+        measures = {
+            "good_share": _ratio(good.count, specimens.count),
+            "distinct_alloys": len(distinct),
+        }
+        for name in objectives.names:
+            values = self.of(name, good) if good.count else np.array([np.nan])
+            measures[f"best_{name}"] = float(values[objectives.merit(name, values).argmax()])
+        return measures
 
     def of(self, name: str, rows: Rows) -> Array:
         """One quantity in its own unit, or an input."""
@@ -84,3 +109,20 @@ class Truth:
         mean = quantity.prior.mean(rows)
         supposed = (mean > 0).astype(float) if quantity.yes_no else quantity.scale.back(mean, rows)
         return np.where(np.isnan(known[name]), supposed, known[name]) if name in known else supposed
+
+
+def map_measures(true: Array, grade: Array) -> dict[str, float]:
+    """Compares the models' grades of some points with the mask of those that truly work.
+
+    The map error is 1 less the intersection over the union of the likely and the true region.
+    """
+    low, mid, high = (grade >= least for least in TOLERANCES.values())
+    return {
+        "map_error": 1 - _ratio((mid & true).sum(), (mid | true).sum()),
+        "undecided": float(np.mean(high & ~low)),
+        "true_kept": _ratio((high & true).sum(), true.sum()),
+    }
+
+
+def _ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole else np.nan

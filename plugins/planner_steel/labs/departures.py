@@ -1,9 +1,6 @@
 """How one simulated lab departs from its family's equations, so that it must be measured."""
 
-import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -16,7 +13,7 @@ ELEMENTS = [name for name in TYPICAL if name != "T_iso"]
 
 
 @dataclass(frozen=True)
-class Scatter:
+class Deviations:
     """Standard deviations of one equation: between labs, over the space, and between melts."""
 
     lab: float
@@ -27,55 +24,35 @@ class Scatter:
 
 
 SCATTER = {
-    "Ms": Scatter(lab=15, shape=18, melt=4, of_melt=True),  # K
-    "Bs": Scatter(lab=12, shape=22, melt=4, of_melt=True),  # K
-    "time": Scatter(lab=0.15, shape=0.30, melt=0.04),  # decades
-    "enrichment": Scatter(lab=0.10, shape=0.20, melt=0.03),  # relative
-    "strength": Scatter(lab=0.04, shape=0.08, melt=0.015),  # relative
-    "ductility": Scatter(lab=0.10, shape=0.20, melt=0.05),  # relative
-    "critical_rate": Scatter(lab=0.15, shape=0.30, melt=0.06, of_melt=True),  # decades
-    "protection": Scatter(lab=0.10, shape=0.15, melt=0.03),  # wt.% Si
-    "expansion": Scatter(lab=0.06, shape=0.06, melt=0.02),  # relative
-    "hardness": Scatter(lab=0.025, shape=0.03, melt=0.01),  # relative
+    "Ms": Deviations(lab=15, shape=18, melt=4, of_melt=True),  # K
+    "Bs": Deviations(lab=12, shape=22, melt=4, of_melt=True),  # K
+    "time": Deviations(lab=0.15, shape=0.30, melt=0.04),  # decades
+    "enrichment": Deviations(lab=0.10, shape=0.20, melt=0.03),  # relative
+    "strength": Deviations(lab=0.04, shape=0.08, melt=0.015),  # relative
+    "ductility": Deviations(lab=0.10, shape=0.20, melt=0.05),  # relative
+    "critical_rate": Deviations(lab=0.15, shape=0.30, melt=0.06, of_melt=True),  # decades
+    "protection": Deviations(lab=0.10, shape=0.15, melt=0.03),  # wt.% Si
+    "expansion": Deviations(lab=0.06, shape=0.06, melt=0.02),  # relative
+    "hardness": Deviations(lab=0.025, shape=0.03, melt=0.01),  # relative
 }
 
 
-@dataclass(frozen=True)
 class Departure:
-    """From one equation: an offset, other slopes, interactions and waves."""
+    """How one lab departs from one equation: by an offset, other slopes, interactions and waves."""
 
-    offset: float
-    slopes: Array
-    interactions: Array
-    frequencies: Array
-    phases: Array
-    amplitude: float
-    of_melt: bool
-
-    @classmethod
-    def draw(cls, random: np.random.Generator, scatter: Scatter) -> Self:
+    def __init__(self, random: np.random.Generator, size: Deviations) -> None:
         inputs, waves = len(TYPICAL), 12
-        return cls(
-            offset=random.normal(0, scatter.lab),
-            slopes=random.normal(0, scatter.shape, inputs),
-            interactions=random.normal(0, 0.7 * scatter.shape, (inputs, inputs)),
-            frequencies=random.normal(0, 2.5, (inputs, waves)),
-            phases=random.uniform(0, 2 * np.pi, waves),
-            amplitude=0.4 * scatter.shape * np.sqrt(2 / waves),
-            of_melt=scatter.of_melt,
-        )
+        self.offset = random.normal(0, size.lab)
+        self._slopes = random.normal(0, size.shape, inputs)
+        self._interactions = random.normal(0, 0.7 * size.shape, (inputs, inputs))
+        self._frequencies = random.normal(0, 2.5, (inputs, waves))
+        self._phases = random.uniform(0, 2 * np.pi, waves)
+        self._amplitude = 0.4 * size.shape * np.sqrt(2 / waves)
+        self._is_read = [name in ELEMENTS or not size.of_melt for name in TYPICAL]
 
     def at(self, rows: Rows) -> Array:
         position = (rows.matrix(TYPICAL) - list(TYPICAL.values())) / list(SPANS.values())
-        if self.of_melt:
-            position = position * [name in ELEMENTS for name in TYPICAL]
-        curvature = ((position @ self.interactions) * position).sum(axis=1)
-        angles = (position @ self.frequencies + self.phases).astype(np.float32)
-        waves = np.cos(angles).sum(axis=1)
-        return self.offset + position @ self.slopes + curvature + self.amplitude * waves
-
-
-def chance_for(seed: int, event: str, numbers: Iterable[float] = ()) -> np.random.Generator:
-    """The same draws for the same melt or specimen, whichever planner asks, and whenever."""
-    label = ",".join([event, *(f"{number:.4f}" for number in numbers)])
-    return np.random.default_rng([seed, zlib.crc32(label.encode())])
+        position = position * self._is_read
+        curvature = ((position @ self._interactions) * position).sum(axis=1)
+        waves = np.cos((position @ self._frequencies + self._phases).astype(np.float32)).sum(axis=1)
+        return self.offset + position @ self._slopes + curvature + self._amplitude * waves

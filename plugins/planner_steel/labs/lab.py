@@ -5,15 +5,17 @@ planner can know a lab without measuring.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from planner import Array, Rows, Value
-from planner_steel.labs import foundry, readings
-from planner_steel.labs.departures import ELEMENTS, SCATTER, Departure, chance_for
+from planner_steel.labs import bench
+from planner_steel.labs.bench import chance_for
+from planner_steel.labs.departures import ELEMENTS, SCATTER, Departure
 
 USUAL = {"quench_rate": 50.0, "longest_hold": 10_800.0, "detection_limit": 50.0}
 """K/s, s and °C, for rows that state none."""
@@ -83,15 +85,19 @@ class SteelLab(ABC):
     def __init__(self, seed: int, offsets: Mapping[str, float] | None = None) -> None:
         self.seed = seed
         random = np.random.default_rng(seed)
-        self._departures = {name: Departure.draw(random, size) for name, size in SCATTER.items()}
+        self._departures = {name: Departure(random, size) for name, size in SCATTER.items()}
         # Coarse grains slow bainite down in most steels, and hasten it in some.
         self._grain_exponent = chance_for(seed, "grains").normal(0.5, 0.4)
         for name, offset in (offsets or {}).items():
-            self._departures[name] = replace(self._departures[name], offset=offset)
+            self._departures[name].offset = offset
+        self._done: Counter[tuple[object, ...]] = Counter()
 
     def cast(self, aim: Mapping[str, float]) -> Mapping[str, float] | None:
         """The melt's analysis, or None if the casting is lost."""
-        return foundry.cast(self.seed, aim)
+        random = self._luck("casting", *(aim[name] for name in sorted(aim)))
+        if random.random() < bench.chance_of_loss(aim):
+            return None
+        return {name: bench.analysed(self.seed, name, aim[name], random) for name in sorted(aim)}
 
     def truth(self, rows: Rows) -> Mapping[str, Array]:
         """Values for an average melt without noise. ``t90`` is infinite where no bainite forms.
@@ -101,7 +107,7 @@ class SteelLab(ABC):
         return self._austemper(rows.filled(USUAL), dict.fromkeys(SCATTER, 0.0))
 
     def measure(self, specimens: Rows) -> list[dict[str, Value]]:
-        """Tests the specimens of one melt. The same composition and hold give the same result."""
+        """Tests the specimens of one melt. A melt is known by its composition."""
         specimens = specimens.filled(USUAL)
         composition = specimens.matrix([*ELEMENTS, "Ni", "B"])[0]
         random = chance_for(self.seed, "melt", composition)
@@ -109,12 +115,17 @@ class SteelLab(ABC):
         values = specimens | self._austemper(specimens, melt_effects)
         each = [{n: float(v[row]) for n, v in values.items()} for row in range(specimens.count)]
 
-        shared = {} if values["pearlite_seen"].all() else readings.of_melt(each[0], random)
+        shared = {} if values["pearlite_seen"].all() else bench.of_melt(each[0], random)
         too_slow = (values["pearlite_seen"] > 0) & (values["ferrite"] < _SOME_FERRITE)
         if too_slow.any():
             shared["critical_rate"] = Value(float(specimens["quench_rate"][too_slow].max()), ">")
-        chances = (chance_for(self.seed, "hold", [*composition, t]) for t in specimens["T_iso"])
-        return [shared | found for found in map(readings.of_specimen, each, chances)]
+        chances = (self._luck("hold", *composition, hold) for hold in specimens["T_iso"])
+        return [shared | found for found in map(bench.of_specimen, each, chances)]
+
+    def _luck(self, event: str, *numbers: float) -> np.random.Generator:
+        """New draws each time that work is repeated, but the same whichever planner asks for it."""
+        self._done[event, *numbers] += 1
+        return chance_for(self.seed, event * self._done[event, *numbers], numbers)
 
     def _austemper(self, rows: Rows, melt_effects: Mapping[str, float]) -> dict[str, Array]:
         rows = rows.having({"Mn": rows["Mn"] + _NICKEL * rows["Ni"]})

@@ -3,8 +3,7 @@ import pytest
 
 from planner import Campaign, Refusal, Rows
 from planner.acquisition.objectives import Objectives
-from planner.analysis.simulation.measures import distinct_alloys, map_measures, specimen_measures
-from planner.analysis.simulation.truth import Truth
+from planner.analysis.simulation.truth import Truth, map_measures
 
 STEEL = {"C": 0.4, "Si": 1.5, "Mn": 0.9, "Cr": 1.2, "Al": 0.1, "Mo": 0.7, "V": 0.1}
 
@@ -48,7 +47,7 @@ def test_a_quantity_that_nobody_knows_is_refused(campaign):
 @pytest.mark.parametrize(("sign", "best"), [(1, 1680), (-1, 1620)])
 def test_only_good_specimens_count(truth, sign, best):
     specimens = Rows.of(**(STEEL | {"C": [0.8, 0.4, 0.4, 0.6]}), T_iso=[250, 320, 380, 450])
-    assert specimen_measures(truth, specimens, Objectives({"Ys": sign}, {})) == {
+    assert truth.measures(specimens, Objectives({"Ys": sign}, {})) == {
         "good_share": 0.5,
         "distinct_alloys": 1,
         "best_Ys": best,
@@ -56,14 +55,15 @@ def test_only_good_specimens_count(truth, sign, best):
 
 
 def test_without_a_good_specimen_there_is_no_best(truth):
-    measures = specimen_measures(truth, Rows.of(**STEEL, T_iso=550), Objectives({"Ys": 1}, {}))
+    measures = truth.measures(Rows.of(**STEEL, T_iso=550), Objectives({"Ys": 1}, {}))
     assert measures["good_share"] == measures["distinct_alloys"] == 0
     assert np.isnan(measures["best_Ys"])
 
 
 def test_alloys_differ_by_shares_of_each_range(truth):
     def count(**changes):
-        return distinct_alloys(truth.study.space, Rows.of(**(STEEL | changes)))
+        specimens = Rows.of(**(STEEL | changes), T_iso=350)
+        return truth.measures(specimens, Objectives({}, {}))["distinct_alloys"]
 
     assert count(C=[0.4, 0.61]) == 2
     assert count(Mn=[0.4, 0.61]) == 1
@@ -72,5 +72,5 @@ def test_alloys_differ_by_shares_of_each_range(truth):
 
 def test_map_measures_of_known_intervals():
     x = np.arange(100)
-    measures = map_measures(true=(x >= 10) & (x < 50), low=x < 5, mid=x < 30, high=x < 40)
+    measures = map_measures((x >= 10) & (x < 50), np.sum([x < 5, x < 30, x < 40], axis=0))
     assert measures == pytest.approx({"map_error": 0.6, "undecided": 0.35, "true_kept": 0.75})

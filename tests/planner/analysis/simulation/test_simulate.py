@@ -43,7 +43,8 @@ def test_the_loop_ingests_what_the_lab_measured_and_recuts_a_real_melt(campaign)
         {"melt": "A", "specimen": "A-2", **STEEL, "T_iso": 360},
         {"melt": "B", "specimen": "B-1", **other, "T_iso": 590},
     ]
-    lab = BainiteLab(1)
+    lab, twin = BainiteLab(1), BainiteLab(1)
+    analysis = twin.cast(other)
     _, week = itertools.islice(
         run_weeks(campaign.workspace, lab, lambda _: sheet, Objectives({"Ys": 1}, {})), 2
     )
@@ -54,9 +55,9 @@ def test_the_loop_ingests_what_the_lab_measured_and_recuts_a_real_melt(campaign)
             (m.specimen or m.melt, m.quantity): m.value for m in notebook.contents().measurements
         }
     assert stored["A", "Ms"].number == 321
-    assert melts["B"].composition == lab.cast(other) != other
+    assert melts["B"].composition == analysis != other
     assert melts["A"].composition["C"] == STEEL["C"]
-    assert stored["B", "Ms"] == lab.measure(Rows.of(**lab.cast(other), T_iso=590))[0]["Ms"]
+    assert stored["B", "Ms"] == twin.measure(Rows.of(**analysis, T_iso=590))[0]["Ms"]
     assert str(stored["B-1", "t90"]) == ">10800"
     assert (week["melts"], week["good_share"]) == (1, 0.5)
     assert week["best_Ys"] == pytest.approx(lab.truth(Rows.of(**STEEL, T_iso=360))["Ys"][0])
@@ -84,6 +85,14 @@ def test_pending_work_is_filled_in_as_a_sheet_that_can_be_ingested(campaign):
     assert campaign.status()["measurements"] == 0
     campaign.ingest(File("results.csv", result.stdout.encode()))
     assert campaign.status()["pending"] == 2 * result.stderr.count("was lost") < 4
+
+
+def test_an_aim_that_is_filled_in_again_gets_another_analysis(campaign):
+    for _ in range(2):
+        campaign.propose(1, 1, confirm={"aim": STEEL | {"T_iso": 360}, "ranges": {}})
+        campaign.ingest(campaign.simulate_pending(seed=1).rows)
+    first, second = campaign.melts()
+    assert first.aim == second.aim and first.composition != second.composition
 
 
 @pytest.mark.parametrize(

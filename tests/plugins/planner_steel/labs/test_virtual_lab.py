@@ -4,9 +4,9 @@ import pytest
 
 from planner import Rows, Value
 from planner_steel.labs.bainite_lab import BainiteLab
+from planner_steel.labs.bench import chance_of_loss
 from planner_steel.labs.departures import TYPICAL
 from planner_steel.labs.families import FAMILIES
-from planner_steel.labs.foundry import chance_of_loss
 
 STEEL = {"C": 0.41, "Si": 1.49, "Mn": 0.89, "Cr": 1.2, "Al": 0.1, "Mo": 0.68, "V": 0.1}
 every_family = pytest.mark.parametrize("family", FAMILIES.values())
@@ -19,6 +19,14 @@ def test_a_result_depends_on_the_seed_and_the_specimen_alone():
     assert BainiteLab(2).measure(Rows.of(**STEEL, T_iso=[350, 380])) != first
     assert first[0]["Ms"] == first[1]["Ms"]
     assert first[0]["t90"] != first[1]["t90"]
+
+
+def test_work_that_is_repeated_comes_out_differently():
+    lab = BainiteLab(1)
+    first, again = lab.cast(STEEL), lab.cast(STEEL)
+    assert first == BainiteLab(1).cast(STEEL) != again
+    hardness = [each["HV"].number for each in lab.measure(Rows.of(**first, T_iso=[350] * 200))]
+    assert np.std(hardness) == pytest.approx(12, rel=0.15)
 
 
 def test_a_forced_offset_moves_that_quantity_everywhere():

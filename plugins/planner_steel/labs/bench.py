@@ -1,10 +1,15 @@
-"""What the instruments and the microscope report of one simulated specimen."""
+"""The chance in a simulated lab's work: its foundry's analyses and losses, and its readings.
 
-from collections.abc import Mapping
+The figures are a judgement of a small induction foundry and its instruments, not measurements.
+"""
+
+import zlib
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from scipy.special import expit
 
-from planner import Value
+from planner import Rows, Value
 
 REPEATABILITY = {
     "Ms": 8,
@@ -25,6 +30,34 @@ _POINTS_COUNTED = 100
 """Of the grid that is laid over a micrograph."""
 _VISIBLE = 0.03
 """The least fraction of a phase that shows in a curve or a micrograph."""
+_RECOVERY = {"Al": (0.95, 0.07), "Mn": (0.98, 0.04), "Si": (0.99, 0.03), "C": (0.99, 0.025)}
+"""The mean share of the aim that the analysis finds, and its standard deviation."""
+_USUAL_RECOVERY = (1.0, 0.025)
+_MISHAPS = 0.02
+"""The share of castings lost to misruns and broken moulds, whatever the alloy."""
+
+
+def chance_for(seed: int, event: str, numbers: Iterable[float] = ()) -> np.random.Generator:
+    """Random draws that depend on nothing but the lab's seed, the event and its numbers."""
+    label = ",".join([event, *(f"{number:.4f}" for number in numbers)])
+    return np.random.default_rng([seed, zlib.crc32(label.encode())])
+
+
+def chance_of_loss(aim: Mapping[str, float]) -> float:
+    """Alumina films choke the pour, Si and Al embrittle, and rich high-carbon ingots crack."""
+    alloy = Rows.of(**aim)
+    carbon_equivalent = alloy["C"] + alloy["Mn"] / 6 + (alloy["Cr"] + alloy["Mo"] + alloy["V"]) / 5
+    sound = (1 - _MISHAPS) * (1 - 0.4 * expit((alloy["Al"] - 3.3) / 0.35))
+    sound *= 1 - 0.5 * expit((alloy["Si"] + alloy["Al"] - 5.6) / 0.4)
+    sound *= 1 - 0.4 * expit((carbon_equivalent - 2.1) / 0.15)
+    return float(1 - sound[0])
+
+
+def analysed(seed: int, name: str, aim: float, random: np.random.Generator) -> float:
+    """An element's content as it is found. Each lab recovers it a little in its own way."""
+    mean, scatter = _RECOVERY.get(name, _USUAL_RECOVERY)
+    habit = chance_for(seed, f"recovery of {name}").normal(0, scatter / 2)
+    return round(aim * random.normal(mean + habit, scatter), 5 if name == "B" else 3)
 
 
 def of_melt(true: Mapping[str, float], random: np.random.Generator) -> dict[str, Value]:
