@@ -22,15 +22,15 @@ from planner.calibration.conformal import conformal_width
 from planner.models.learned.table import with_reference
 from planner.models.split import stratified_folds
 from planner.problem.study import Study
-from planner_cgi import cooling, matrix
+from planner_cgi import matrix
 from planner_cgi.metamodel import Metamodel, Network
-from planner_hot_strength.properties import PROPERTIES, load, load_atlas, prior
-from planner_hot_strength.surface import Atlas, Surface
+from planner_hot_strength.properties import PROPERTIES, prior
+from planner_hot_strength.surface import Atlas
 from scripts.figures import Figure, save
 from scripts.priors.common import parser, rows_of
 from scripts.priors.hot_strength import held_out, read_tests
 
-PARTS = list(cooling.PATHS)
+PARTS = list(matrix.PATHS)
 NAMES = [quantity.name for quantity in PROPERTIES]
 FIVE_CHROME = {"C": 0.09, "Si": 0.31, "Mn": 0.54, "Ni": 0.08, "Cr": 4.91, "Mo": 0.52, "Cu": 0.13}
 FIVE_CHROME_RESULTS = {450: (238, 382, 27, 74), 700: (89, 131, 65, 96)}
@@ -49,20 +49,25 @@ def cgi(folder: Path) -> list[Figure]:
     }
     groups = {"groups": table["melt"], "cv": LeaveOneGroupOut()}
     centres = {n: cross_val_predict(m, points, measured, **groups) for n, m in rivals.items()}
-    others = ", ".join(f"{np.abs(c - measured).mean():.1f} ({n})" for n, c in centres.items())
+    errors = {name: np.abs(centre - measured).mean() for name, centre in centres.items()}
 
     def error(priors: Mapping[str, Prior | None]) -> float:
         return np.abs(_without_each_melt(study, table, priors)[0] - measured).mean()
 
     redrawn = [error({p: matrix.prior(p, _disturbed(seed)) for p in PARTS}) for seed in range(10)]
+    what, method = "Cast iron: error of the six fractions", "Each of ten melts left out."
+    ours, trees = f"{error({}):.1f} points", f"{errors.pop('extra trees'):.1f} (extra trees)"
+    variants = {
+        "with the prior's constants redrawn": np.mean(redrawn),
+        "with no prior": error(dict.fromkeys(PARTS)),
+        **{f"by the study's {name}": miss for name, miss in errors.items()},
+    }
     return [
-        Figure(
-            "Cast iron: error of the six fractions",
-            f"{error({}):.1f} points",
-            others,
-            method=f"Each of ten melts left out. With the prior's constants redrawn: "
-            f"{np.mean(redrawn):.1f}; with no prior: {error(dict.fromkeys(PARTS)):.1f}.",
-        )
+        Figure(what, ours, trees, method=method),
+        *(
+            Figure(f"The same, {how}", f"{miss:.1f} points", method=method)
+            for how, miss in variants.items()
+        ),
     ]
 
 
@@ -83,14 +88,14 @@ def _without_each_melt(
     return ends
 
 
-def _disturbed(seed: int) -> Callable[[Rows], cooling.Forks]:
+def _disturbed(seed: int) -> Callable[[Rows], matrix.Forks]:
     """Every constant redrawn within its doubt, as someone might have set it without the melts."""
 
-    def forks(rows: Rows) -> cooling.Forks:
+    def forks(rows: Rows) -> matrix.Forks:
         random = np.random.default_rng(seed)
         return {
-            fork: {n: replace(t, effect=random.normal(t.effect, t.doubt)) for n, t in terms.items()}
-            for fork, terms in cooling.forks(rows).items()
+            fork: {n: t._replace(effect=random.normal(t.effect, t.doubt)) for n, t in terms.items()}
+            for fork, terms in matrix.forks(rows).items()
         }
 
     return forks
@@ -109,25 +114,28 @@ def hot_strength(folder: Path, data: Path) -> list[Figure]:
     for split, folds in splits.items():
         r2, coverage = _prior_scores(study, held_out(tests, folds))
         trees = _rival_r2(ExtraTreesRegressor(100, random_state=0), tests, folds)
-        figures.append(
+        method = f"{split} left out."
+        figures += [
             Figure(
-                "Hot strength: R² of yield, tensile, elongation, reduction of area",
-                ", ".join(f"{each:.2f}" for each in r2),
-                ", ".join(f"{each:.2f}" for each in trees) + " (extra trees)",
-                method=f"{split} left out; coverage {min(coverage):.0%} to {max(coverage):.0%}.",
+                f"Hot strength: R² of `{name}`",
+                f"{ours:.2f}",
+                f"{rival:.2f} (extra trees)",
+                method=method,
             )
-        )
+            for name, ours, rival in zip(NAMES, r2, trees, strict=True)
+        ]
+        least, what = float(min(coverage)), "Tests inside their 90 % intervals, worst of the four"
+        figures.append(Figure(what, f"{100 * least:.0f} %", "", "90 %", method, met=least >= 0.9))
     return figures
 
 
 def _prior_scores(study: Study, trial: pd.DataFrame) -> tuple[list[float], list[float]]:
     """The spread is the shipped one, taken at each steel's remoteness when it was left out."""
     rows, r2, coverage = rows_of(trial), [], []
-    surface = Surface(_Remembered(**vars(load_atlas())), np.zeros(0))
     for quantity in PROPERTIES:
         centre, measured = rows[f"centre_{quantity.name}"], rows[quantity.name]
         r2.append(r2_score(measured, quantity.scale.back(centre, rows)))
-        shipped = prior(quantity.name, surface, load(quantity.name))
+        shipped = prior(quantity.name, _Remembered())
         none = np.zeros(0, dtype=int)
         half = conformal_width(none, none, none, shipped.scores, study.coverage) * shipped.spread(
             rows
@@ -137,6 +145,9 @@ def _prior_scores(study: Study, trial: pd.DataFrame) -> tuple[list[float], list[
 
 
 class _Remembered(Atlas):
+    def __init__(self) -> None:
+        """Only the spread is asked of it, which needs no fit."""
+
     def remoteness(self, rows: Rows) -> Array:
         return rows["remoteness"]
 
@@ -164,13 +175,20 @@ def five_chrome(folder: Path) -> list[Figure]:
     ]
     error = np.mean([abs(row[name] / measured - 1) for row, name, measured in pairs])
     inside = sum(row[f"{n}_low"] <= measured <= row[f"{n}_high"] for row, n, measured in pairs)
+    method = "It lies far outside the data."
     return [
         Figure(
             "Hot strength: error on a 5Cr-0.5Mo steel",
-            f"{error:.0%}",
-            method=f"Far outside the data; {inside} of {len(pairs)} inside their intervals.",
+            f"{100 * error:.0f} %",
+            method=method,
             in_view=False,
-        )
+        ),
+        Figure(
+            f"Of its {len(pairs)} results, those inside their intervals",
+            str(inside),
+            method=method,
+            in_view=False,
+        ),
     ]
 
 

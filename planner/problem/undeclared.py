@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from lab_data.elements import ELEMENTS
 from lab_data.errors import listed
-from lab_data.layout import Advice, Column, Layout
+from lab_data.layout import Column, Layout
 from lab_data.records import Row
 from lab_data.sheets import cells
 from lab_data.sheets.header import NOT_MEASURED
@@ -111,8 +111,10 @@ class _Unknown:
         return f"{name if name.isascii() else json.dumps(name)} = {{ {', '.join(pairs)} }}"
 
 
-def advise(layout: Layout, rows: Sequence[Row], unknown: Sequence[str]) -> Advice:
-    """How to have each column read, and a refusal if the results of the rows depend on one."""
+def advise(
+    layout: Layout, rows: Sequence[Row], unknown: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Why the rows are refused, if their results depend on a column, and how to have each read."""
     table = rows[0].where.rpartition(", ")[0] or rows[0].where
     stated = {name for row in rows for name in (*row.process, *row.values)}
     measured = stated.intersection(column.name for column in layout.quantities)
@@ -155,9 +157,7 @@ def advise(layout: Layout, rows: Sequence[Row], unknown: Sequence[str]) -> Advic
             line for each in new if each not in inputs and (line := each.property_line())
         ],
     }
-    return Advice(
-        problems, ["\n  ".join([f"{t}:", *lines]) for t, lines in offers.items() if lines]
-    )
+    return problems, ["\n  ".join([f"{text}:", *lines]) for text, lines in offers.items() if lines]
 
 
 def _words(text: str) -> str:

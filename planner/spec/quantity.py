@@ -1,7 +1,7 @@
 """Things that can be measured or set."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -211,9 +211,12 @@ class Quantity:
 
     They count among the ``inputs``. The effect is zero at a variable's default.
     """
+    is_share: bool = False
+    """Whether it is a share of the specimen, so that a row's shares cannot add up to over 100 %."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", tuple(dict.fromkeys((*self.inputs, *self.learns))))
+        object.__setattr__(self, "is_share", self.is_share or bool(self.part_of))
 
     @property
     def exact(self) -> bool:
@@ -222,12 +225,6 @@ class Quantity:
 
 
 def columns(things: Iterable[Quantity | Variable]) -> tuple[Column, ...]:
-    """The columns under which sheets have these quantities and variables."""
-    return tuple(
-        Column(each.name, each.unit, each.plausible, each.per, each.aliases, choices=each.choices)
-        if isinstance(each, Variable)
-        else Column(
-            each.name, each.unit, each.plausible, each.per, each.aliases, each.yes_no, each.absent
-        )
-        for each in things
-    )
+    """The columns under which sheets have these. Their fields go by the same names."""
+    names = [each.name for each in fields(Column)]
+    return tuple(Column(**{n: getattr(t, n) for n in names if hasattr(t, n)}) for t in things)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
@@ -27,24 +28,21 @@ class Network(RegressorMixin, BaseEstimator):
         self.hidden = hidden
 
     def fit(self, points: Array, parts: Array) -> Self:
-        self.scaler_, self.mean_ = StandardScaler().fit(points), parts.mean(axis=0)
-        self.network_ = MLPRegressor(
-            hidden_layer_sizes=(self.hidden,),
+        network = MLPRegressor(
+            hidden_layer_sizes=self.hidden,
             activation="tanh",
             solver="lbfgs",
             alpha=0.1,
             random_state=0,
         )
-        with warnings.catch_warnings():
-            # On a few dozen rows, further steps would only fit their noise.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            targets = (parts - self.mean_) / _POINTS_PER_UNIT
-            self.network_.fit(self.scaler_.transform(points), targets)
+        self.network_, self.mean_ = make_pipeline(StandardScaler(), network), parts.mean(axis=0)
+        # On a few dozen rows, further steps would only fit their noise.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.network_.fit(points, (parts - self.mean_) / _POINTS_PER_UNIT)
         return self
 
     def predict(self, points: Array) -> Array:
-        departures = _POINTS_PER_UNIT * self.network_.predict(self.scaler_.transform(points))
-        parts = (self.mean_ + departures).clip(1e-9)
+        parts = (self.mean_ + _POINTS_PER_UNIT * self.network_.predict(points)).clip(1e-9)
         return 100 * parts / parts.sum(axis=1, keepdims=True)
 
 

@@ -5,18 +5,25 @@ from pathlib import Path
 from typing import Any
 
 from planner import (
+    ANGULAR,
     Constraint,
     Inequality,
     Quantity,
     Range,
     Regressor,
     Setting,
+    Source,
     Template,
     Variable,
     hookimpl,
 )
-from planner_cgi.cooling import PATHS
-from planner_cgi.matrix import constituents
+from planner_cgi.matrix import PATHS, prior
+
+PUBLISHED_MELTS = Source(
+    "Ten compacted graphite iron melts at four wall thicknesses",
+    "Gumienny, Kacprzyk, Mrzygłód and Regulski, Coatings 12 (2022) 1676, Table 3",
+    "published figures, shipped with credit",
+)
 
 # Rough prices in euros per kg of the element. A lab puts in its own.
 _PRICES = {"Fe": 0.5, "C": 1, "Si": 2, "Mn": 2, "Cr": 4, "Sn": 30, "Cu": 9, "Ni": 16, "Mo": 45}
@@ -55,7 +62,22 @@ def planner_variables() -> list[Variable]:
 
 @hookimpl
 def planner_quantities() -> list[Quantity]:
-    return constituents()
+    return [
+        Quantity(
+            name,
+            "%",
+            f"Share of {name} in the matrix",
+            plausible=(0, 100),
+            prior=prior(name),
+            per="specimen",
+            inputs=("wall",),
+            scale=ANGULAR,
+            part_of="matrix",
+            templates=("cgi",),
+            sources=[PUBLISHED_MELTS],
+        )
+        for name in PATHS
+    ]
 
 
 @hookimpl

@@ -3,25 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from planner import (
-    LOG,
-    Array,
-    Download,
-    Need,
-    Prior,
-    Quantity,
-    Rows,
-    Scale,
-    Scores,
-    Source,
-    Variable,
-)
-from planner_hot_strength.surface import KNOTS, UNSEEN_WIDTHS, Atlas, Surface
+from planner import LOG, Array, Download, Need, Prior, Quantity, Rows, Scale, Source, Variable
+from planner_hot_strength.surface import KNOTS, UNSEEN_WIDTHS, Atlas
 
 DATA = Path(__file__).with_name("data")
 
@@ -132,29 +121,24 @@ _ROOM_TO_TEACH = {
     "elongation": (0.15, 0.1),
     "reduction_of_area": (0.25, 0.25),
 }
-_HIGHEST_YIELD_RATIO = 0.9  # All but a few of the literature's tests lie below it.
+
+
+def load(name: str) -> Mapping[str, Any]:
+    return json.loads((DATA / f"{name}.json").read_bytes())
 
 
 def with_priors() -> list[Quantity]:
-    figures = {quantity.name: load(quantity.name) for quantity in PROPERTIES}
-    centres = surfaces(load_atlas(), {name: np.array(f["curves"]) for name, f in figures.items()})
-    return [replace(q, prior=prior(q.name, centres[q.name], figures[q.name])) for q in PROPERTIES]
+    curves = {each.name: np.array(load(each.name)["curves"]) for each in PROPERTIES}
+    atlas = Atlas(**{key: np.array(value) for key, value in load("atlas").items()}, curves=curves)
+    return [replace(each, prior=prior(each.name, atlas)) for each in PROPERTIES]
 
 
-def surfaces(atlas: Atlas, curves: Mapping[str, Array]) -> dict[str, Surface]:
-    """Far from the data the two strengths' trends would cross, so the one caps the other."""
-    ceiling = curves["tensile_strength"].copy()
-    ceiling[0] += np.log10(_HIGHEST_YIELD_RATIO)  # The first feature is the constant.
-    ceilings = {"yield_strength": ceiling}
-    return {name: Surface(atlas, own, ceilings.get(name)) for name, own in curves.items()}
-
-
-def prior(name: str, surface: Surface, figures: Mapping[str, Any]) -> Prior:
+def prior(name: str, atlas: Atlas) -> Prior:
     """The literature gives no grain sizes or inclusions, so their effects start at zero."""
-    per_grain, per_inclusion = _ROOM_TO_TEACH[name]
+    figures, (per_grain, per_inclusion) = load(name), _ROOM_TO_TEACH[name]
 
     def stretch(rows: Rows) -> Array:
-        return np.sqrt(1 + figures["growth"] * surface.atlas.remoteness(rows))
+        return np.sqrt(1 + figures["growth"] * atlas.remoteness(rows))
 
     def basis(rows: Rows) -> Array:
         shape = figures["shape"] * stretch(rows) * ripples(rows["T_test"])
@@ -164,24 +148,10 @@ def prior(name: str, surface: Surface, figures: Mapping[str, Any]) -> Prior:
         beyond = figures["doubt_per_kelvin"] * (rows["T_test"] - KNOTS[-1]).clip(0)
         return np.array([grain, grain * heat, dirt, dirt * heat, beyond, *shape]).T
 
-    return Prior(
-        surface,
-        basis,
-        stretch=stretch,
-        lengthscales=LENGTHSCALES,
-        scores=Scores(**figures["scores"]),
-        **{key: figures[key] for key in ("residual", "lab", "melt", "noise")},
-    )
+    fitted = Prior.fitted(partial(atlas.centre, name), None, figures)
+    return replace(fitted, basis=basis, stretch=stretch, lengthscales=LENGTHSCALES)
 
 
 def ripples(temperature: Array) -> Array:
     """Bumps along the temperature, shape (bumps, rows), for errors such as a misplaced peak."""
     return np.exp(-(((temperature - np.arange(0, 801, 100)[:, None]) / 90) ** 2))
-
-
-def load_atlas() -> Atlas:
-    return Atlas(**{key: np.array(value) for key, value in load("atlas").items()})
-
-
-def load(name: str) -> Mapping[str, Any]:
-    return json.loads((DATA / f"{name}.json").read_bytes())

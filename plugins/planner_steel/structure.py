@@ -7,7 +7,8 @@ Shares are fractions of the whole specimen, from 0 to 1.
 
 import numpy as np
 
-from planner import Array, Rows, Scale
+from planner import ANGULAR as ANGULAR
+from planner import Array, Rows
 
 ROOM_TEMPERATURE = 20.0
 AUSTENITE_HARDNESS = 250.0
@@ -19,18 +20,6 @@ _MOST_HARDENING_CARBON = 0.8
 """wt.%, beyond which martensite gets no harder."""
 _MPA_PER_HV, _MPA_AT_NO_HV = 3.734, -99.8
 """Pavlina and Van Tyne's line for tensile strength, doi:10.1007/s11665-008-9225-5."""
-
-
-def _angle(percent: Array, _: Rows) -> Array:
-    return np.arcsin(np.sqrt(np.clip(percent / 100, 0, 1)))
-
-
-def _percent(angle: Array, _: Rows) -> Array:
-    return 100 * np.sin(np.clip(angle, 0, np.pi / 2)) ** 2
-
-
-ANGULAR = Scale(_angle, _percent)
-"""For a share in %: its scatter shrinks towards 0 and 100, and unlike a logit this allows both."""
 
 
 def martensite_share(rows: Rows, ms: Array, temperature: Array | float = ROOM_TEMPERATURE) -> Array:

@@ -6,6 +6,7 @@ grades, that it had not seen.
 """
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,8 @@ from planner_hot_strength.properties import (
     TENSILE_TESTS,
     VARIABLES,
     ripples,
-    surfaces,
 )
-from planner_hot_strength.surface import KNOTS, Atlas, Surface, positions
+from planner_hot_strength.surface import KNOTS, Atlas, positions
 from scripts.priors.common import parser, rows_of, same, save
 
 _TYPOS = [626, 680, 891]
@@ -59,7 +59,7 @@ def read_tests(data: Path) -> pd.DataFrame:
     return table.assign(grade=table.steel.str[:2], doubtful=table.index.isin(_DOUBTFUL), **defaults)
 
 
-def fit_surfaces(tests: pd.DataFrame) -> dict[str, Surface]:
+def fit_atlas(tests: pd.DataFrame) -> Atlas:
     tests = tests[~tests.doubtful]
     rows = rows_of(tests)
     targets = np.column_stack([q.scale.forward(rows[q.name], rows) for q in PROPERTIES])
@@ -82,14 +82,14 @@ def fit_surfaces(tests: pd.DataFrame) -> dict[str, Surface]:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         main_shapes = PCA(10, random_state=0).fit_transform(np.hstack(list(taught)))
         network.fit(points - (least + most) / 2, main_shapes)
-    atlas = Atlas(least, most, _clusters(steels), network.coefs_[0], network.intercepts_[0])
+    atlas = Atlas(least, most, _clusters(steels), network.coefs_[0], network.intercepts_[0], {})
     features, last_layer = atlas.features(points).astype(float), Ridge(1e-4, fit_intercept=False)
     care = np.where(np.arange(len(points)) < len(near), 1, _FAR_WEIGHT)
     curves = {
         quantity.name: last_layer.fit(features, mean + size * wanted, care).coef_.T
         for quantity, wanted, mean, size in zip(PROPERTIES, taught, means, sizes, strict=True)
     }
-    return surfaces(atlas, curves)
+    return replace(atlas, curves=curves)
 
 
 def _clusters(steels: Array) -> Array:
@@ -129,10 +129,10 @@ def held_out(tests: pd.DataFrame, folds: Array) -> pd.DataFrame:
     """The tests with each property's prediction from the other folds, on its scale."""
     parts = []
     for fold in np.unique(folds):
-        fitted, left_out = fit_surfaces(tests[folds != fold]), tests[folds == fold]
+        fitted, left_out = fit_atlas(tests[folds != fold]), tests[folds == fold]
         rows = rows_of(left_out)
-        centres = {f"centre_{name}": surface(rows) for name, surface in fitted.items()}
-        remoteness = fitted["yield_strength"].atlas.remoteness(rows)
+        centres = {f"centre_{name}": fitted.centre(name, rows) for name in fitted.curves}
+        remoteness = fitted.remoteness(rows)
         parts.append(left_out.assign(remoteness=remoteness, **centres))
     return pd.concat(parts).loc[tests.index]
 
@@ -181,17 +181,17 @@ def main() -> None:
     rows = rows_of(tests)
     near = stratified_folds(alloy_groups(rows), rows["yield_strength"])
     trials = [held_out(tests, folds) for folds in (near, tests.grade.to_numpy())]
-    fitted = fit_surfaces(tests)
-    save(vars(fitted["yield_strength"].atlas), DATA / "atlas.json")
+    fitted = fit_atlas(tests)
+    save({key: x for key, x in vars(fitted).items() if key != "curves"}, DATA / "atlas.json")
     for quantity in PROPERTIES:
-        surface, figures = fitted[quantity.name], fit_spread(quantity, trials)
+        name, figures = quantity.name, fit_spread(quantity, trials)
         # The data is one institute's. Another lab is taken to differ as its steels do near by.
         figures["lab"] = np.hypot(figures["residual"], figures["melt"])
         # Past the last knot the slope is in doubt by half of what it was before it.
-        hot = [surface(rows.having({"T_test": knot})) for knot in KNOTS[-2:]]
+        hot = [fitted.centre(name, rows.having({"T_test": knot})) for knot in KNOTS[-2:]]
         figures["doubt_per_kelvin"] = np.abs(hot[1] - hot[0]).mean() / np.diff(KNOTS)[-1] / 2
         print(quantity.name, {k: round(float(v), 4) for k, v in figures.items() if k != "scores"})
-        save(figures | {"curves": surface.curves.round(5)}, DATA / f"{quantity.name}.json")
+        save(figures | {"curves": fitted.curves[name].round(5)}, DATA / f"{quantity.name}.json")
 
 
 if __name__ == "__main__":

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from planner import Array, Need, Prior, Quantity, Results, Rows, Scale
+from planner import ANGULAR, Array, Need, Prior, Quantity, Results, Rows, Scale
 from planner_steel import sources
 from planner_steel.austempering import evidence, stable_austenite, state
 from planner_steel.fitted import Form, Formula, features, load, needs, remembering
-from planner_steel.structure import ANGULAR
 
 ROOT = Scale(lambda x, _: np.sign(x) * np.sqrt(np.abs(x)), lambda root, _: root * np.abs(root))
 """Small percentages scatter less than large ones, and unlike a logarithm this allows a 0."""
@@ -137,6 +136,7 @@ def _share(name: str, phase: str, share: Formula, alias: str) -> Quantity:
         evidence=evidence.nothing,
         teaches={RATIO: partial(_ratio_from, name)},
         aliases=(f"{phase.lower()} fraction", alias),
+        is_share=True,
     )
 
 
@@ -160,6 +160,7 @@ def quantities() -> list[Quantity]:
             scale=ROOT,
             aliases=("retained austenite",),
             sources=[sources.TENSILE_TESTS],
+            is_share=True,
         ),
         of_specimen(
             RATIO,

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from planner import Campaign, File, Rows
 from planner.testing import check_plugin
-from planner_cgi import cooling, plugin
+from planner_cgi import matrix, plugin
 from planner_cgi.metamodel import Metamodel
 
-PARTS = list(cooling.PATHS)
+PARTS = list(matrix.PATHS)
 ELEMENTS = ["C", "Si", "Mn", "Cr", "Sn", "Cu", "Ni", "Mo"]
 PLAIN = dict.fromkeys(ELEMENTS, 0) | {"C": 3.5, "Si": 2.5, "Mn": 0.05, "wall": 12}
 AUSFERRITIC = PLAIN | {"Cu": 0.49, "Mo": 2.42}
@@ -41,8 +41,8 @@ def test_the_plugin_keeps_the_contract():
 @given(st.lists(st.floats(0, 25), min_size=8, max_size=8), st.floats(1, 300))
 def test_the_forks_share_out_the_whole_matrix(contents, wall):
     rows = Rows.of(**dict(zip(ELEMENTS, contents, strict=True)), wall=wall)
-    odds = {fork: cooling.log_odds(terms) for fork, terms in cooling.forks(rows).items()}
-    shares = np.array([cooling.percentage(part, odds) for part in PARTS])
+    odds = {fork: matrix.log_odds(terms) for fork, terms in matrix.forks(rows).items()}
+    shares = np.array([matrix.percentage(part, odds) for part in PARTS])
     assert shares.min() >= 0
     assert shares.sum() == pytest.approx(100)
 

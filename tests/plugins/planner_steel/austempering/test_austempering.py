@@ -46,6 +46,12 @@ def test_kelvin_is_refused(campaign, results_sheet, cells):
         campaign.ingest(results_sheet(f"{MELT},{cells}"))
 
 
+def test_shares_that_add_up_to_far_over_100_are_refused(campaign, results_sheet):
+    header = "melt,C,Si,Mn,Cr,Al,Mo,V,T_iso,f_bainite,f_martensite,RA"
+    with pytest.raises(Refusal, match="130"):
+        campaign.ingest(results_sheet(f"{MELT},350,80,30,20", header=header))
+
+
 def test_the_reference_melts_are_the_published_ones(shared_data):
     files = [shared_data / "measured" / name for name in ("cfb_melts.csv", "cfb_melt_s7.csv")]
     published = pd.concat(map(pd.read_csv, files), ignore_index=True)
