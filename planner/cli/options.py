@@ -48,6 +48,14 @@ WEB_PAGE = OutputFile(".html", ".htm")
 plot_option = click.option(
     "--plot", type=OutputFile(".png", ".svg", ".pdf"), help="Draw it too, as PNG, SVG or PDF."
 )
+plots_option = click.option(
+    "--plot",
+    type=FOLDER,
+    is_flag=False,
+    flag_value=".",
+    metavar="[DIR]",
+    help="Draw each run with its tangents and readings, as DIR/FILE.png. Default DIR: here.",
+)
 
 
 def pass_campaign(function: Callable[..., None]) -> Callable[..., None]:
@@ -79,12 +87,15 @@ def command(
 
     def made(function: Callable[..., None]) -> click.Command:
         found = click.command()(pass_campaign(function))
-        taken = {*without, *(param.name for param in found.params)}
-        options = options_of(use_case).values() if use_case else ()
-        found.params[:0] = [_option(option) for option in options if option.name not in taken]
+        if use_case:
+            found.params[:0] = params_of(use_case, *without, *(p.name for p in found.params))
         return format_option(found) if "fmt" in signature(function).parameters else found
 
     return made
+
+
+def params_of(use_case: Callable[..., Any], *without: str | None) -> list[click.Parameter]:
+    return [_option(each) for name, each in options_of(use_case).items() if name not in without]
 
 
 def _option(option: Option) -> click.Option:

@@ -1,21 +1,22 @@
 """Results go to standard output, notes to standard error."""
 
 import json
+import shutil
+import sys
+import textwrap
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
-from rich import box, cells, console, table, text
+from rich.cells import cell_len, set_cell_size
 
+from lab_data import dilatometry
 from lab_data.tables import write_csv
 from planner._util.formatting import cell, percent, plain
 
 LABELS = ("melt", "specimen")
-
-_ENDLESS = 1_000_000  # Columns of a file or a pipe.
-_WRAP = 40  # Longer text may be wrapped.
-_MANY_ROWS = 200  # More are only padded, since rich would take seconds over each thousand.
-_RULED = "    \n    \n -  \n" + "    \n" * 5  # A rich box with only a rule under each heading.
+_WRAP = 40  # The least room in which long text is wrapped.
 
 format_option = click.option(
     "--format",
@@ -63,48 +64,41 @@ def show_table(
         _draw(rows, title, aside)
 
 
-def _draw(rows: Sequence[Mapping[str, Any]], title: str, aside: bool) -> None:
-    """Leaves out empty columns.
+def save_plots(analyses: Sequence[dilatometry.Analysis], folder: Path) -> None:
+    """Draws each dilatometer run with its readings, under the name of its file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for place, analysis in enumerate(analyses):
+        namesakes = sum(earlier.file == analysis.file for earlier in analyses[:place])
+        path = folder / f"{analysis.file}{f'-{namesakes + 1}' if namesakes else ''}.png"
+        dilatometry.plot(analysis).savefig(path, dpi=110)
+        note(cell(f"Drew {path}"))
 
-    On a terminal, long text wraps and a table too wide continues below with its first column.
+
+def _draw(rows: Sequence[Mapping[str, Any]], title: str, aside: bool) -> None:
+    """Prints rows in aligned columns, leaving out those that are empty.
+
+    On a terminal, long text wraps, and a table too wide continues below with its first column.
     """
-    screen = console.Console(stderr=aside, highlight=False)
-    if not screen.is_terminal:
-        screen.width = _ENDLESS
-    is_long = len(rows) > _MANY_ROWS
-    wraps = screen.is_terminal and not is_long
-    columns = dict.fromkeys(name for row in rows for name in row)
-    texts = {name: [cell(row.get(name)) for row in rows] for name in columns}
-    names = [name for name in columns if any(texts[name])]
-    widths = {name: max(map(cells.cell_len, [cell(name), *texts[name]])) for name in names}
-    needed = {name: min(width, _WRAP) if wraps else width for name, width in widths.items()}
-    blocks = [names[:1]]
-    for name in names[1:]:
-        if len(blocks[-1]) > 1 and sum(needed[n] + 2 for n in (*blocks[-1], name)) > screen.width:
-            blocks.append(names[:1])
+    is_terminal = (sys.stderr if aside else sys.stdout).isatty()
+    screen = shutil.get_terminal_size().columns if is_terminal else sys.maxsize
+    columns, widths = {}, {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        if any(texts := [cell(row.get(name)) for row in rows]):
+            width = widths[name] = max(map(cell_len, [cell(name), *texts]))
+            is_numeric = any(isinstance(row.get(name), int | float) for row in rows)
+            texts[:0] = cell(name), "-" * min(width, _WRAP)
+            columns[name] = [set_cell_size(text.rjust(width * is_numeric), width) for text in texts]
+    blocks = [list(columns)[:1]]
+    for name in list(columns)[1:]:
+        needed = sum(widths[n] + 2 for n in blocks[-1]) + min(widths[name], _WRAP)
+        if blocks[-1][1:] and needed > screen:
+            blocks.append(blocks[0][:1])
         blocks[-1].append(name)
     if title:
         click.secho(title, bold=True, err=aside)
     for block in blocks:
-        drawn = table.Table(box=box.Box(_RULED), show_edge=False, padding=(0, 1, 0, 0))
-        padded = []
-        for name in block:
-            numeric = any(isinstance(row.get(name), int | float) for row in rows)
-            drawn.add_column(
-                text.Text(cell(name)),
-                justify="right" if numeric else "left",
-                no_wrap=widths[name] <= _WRAP,
-                overflow="fold",
-                width=None if wraps else widths[name],
-            )
-            if is_long:
-                width = widths[name]
-                padded.append(
-                    [cells.set_cell_size(t.rjust(width * numeric), width) for t in texts[name]]
-                )
-        for line in () if is_long else zip(*(texts[name] for name in block), strict=True):
-            drawn.add_row(*map(text.Text, line))
-        with screen.capture() as captured:
-            screen.print(drawn)
-        lines = [*captured.get().splitlines(), *map("  ".join, zip(*padded, strict=True))]
-        click.echo("".join(f"{line.rstrip()}\n" for line in lines), err=aside)
+        indent = " " * min(sum(widths[name] + 2 for name in block[:-1]), screen - _WRAP)
+        lines = ("  ".join(row).rstrip() for row in zip(*(columns[n] for n in block), strict=True))
+        wrapper = textwrap.TextWrapper(screen, subsequent_indent=indent)
+        fitted = (wrapper.fill(line) if len(line) > screen else line for line in lines)
+        click.echo("\n".join(fitted) + "\n", err=aside)

@@ -11,9 +11,8 @@ from lab_data.elements import ELEMENTS
 from planner._util.formatting import cell
 from planner._util.tables import Record
 from planner.campaign import Campaign
-from planner.cli.options import PATH, assignments, command
-from planner.cli.output import LABELS, in_percent, note, show_json, show_table
-from planner.cli.runs import plots_option, save_plots
+from planner.cli.options import PATH, assignments, command, plots_option
+from planner.cli.output import LABELS, in_percent, note, save_plots, show_json, show_table
 from planner.report import words
 from planner.workflow.ingesting import Ingested
 

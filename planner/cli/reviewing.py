@@ -59,13 +59,29 @@ def status(campaign: Campaign, fmt: str, **objective: Any) -> None:
 @click.option("--melt", "melts", multiple=True, metavar="ID", help="Show this melt's window too.")
 @click.option("--plots", type=FOLDER, metavar="DIR", help="Also save every plot in DIR.")
 @click.option("--plot-format", type=click.Choice(["png", "svg"]), default="png", show_default=True)
-def report(campaign: Campaign, **options: Any) -> None:
+def report(
+    campaign: Campaign,
+    final: bool,
+    output: Path | None,
+    melts: tuple[str, ...],
+    plots: Path | None,
+    plot_format: str,
+    **objective: Any,
+) -> None:
     """Write the weekly report: one HTML file that prints well and needs no network.
 
     It ranks the specimens by the campaign's [objective], or by the one given here. By default the
     file is reports/YEAR-WEEK.html, or reports/final.html, in the campaign's folder.
     """
-    _report(campaign, **options)
+    from planner.report.document import Views, compose, write_up  # They load matplotlib.
+
+    output = output or campaign.folder / "reports" / f"{'final' if final else week_of()}.html"
+    document = (write_up if final else compose)(Views(campaign, **objective), melts)
+    document.save(output)
+    note(f"Wrote {output}")
+    if plots:
+        document.save_plots(plots, plot_format)
+        note(f"Saved {len(document.plots)} plots in {plots}")
 
 
 @command(Campaign.propose, without=("dry_run", "once_a_week"))
@@ -82,27 +98,8 @@ def week(campaign: Campaign, fmt: str, **options: Any) -> None:
             if file.name in tried or file.state in ("waiting", "arriving"):
                 note(cell(f"{file.name}: {file.state}. {' '.join(file.notes)}".strip()))
         campaign.propose(once_a_week=True, deliver=partial(show_proposal, campaign, fmt), **options)
-        _report(campaign, **{name: options[name] for name in OBJECTIVE if name in options})
-
-
-def _report(
-    campaign: Campaign,
-    final: bool = False,
-    output: Path | None = None,
-    melts: tuple[str, ...] = (),
-    plots: Path | None = None,
-    plot_format: str = "png",
-    **objective: Any,
-) -> None:
-    from planner.report.document import Views, compose, write_up  # They load matplotlib.
-
-    output = output or campaign.folder / "reports" / f"{'final' if final else week_of()}.html"
-    document = (write_up if final else compose)(Views(campaign, **objective), melts)
-    document.save(output)
-    note(f"Wrote {output}")
-    if plots:
-        document.save_plots(plots, plot_format)
-        note(f"Saved {len(document.plots)} plots in {plots}")
+        objective = {name: options[name] for name in OBJECTIVE if name in options}
+        click.get_current_context().invoke(report, **objective)
 
 
 def _show_standings(state: Record, study: Study) -> None:

@@ -48,9 +48,8 @@ def restore(source: Path, folder: Path) -> None:
 
 def stamp(workspace: Workspace) -> str:
     """A short text that changes whenever the notebook or the settings do. It is cheap to get."""
-    with workspace.notebook() as notebook, notebook.snapshot():
-        state = [notebook._stamp()[0], workspace.config.model_dump_json()]
-    state.append(workspace.study.fingerprint())
+    with workspace.notebook() as notebook:
+        state = notebook.token(), workspace.config.model_dump_json(), workspace.study.fingerprint()
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 

@@ -6,17 +6,18 @@ notebook. That record may be lost without harm, since a file ingested twice coun
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from lab_data.errors import Refusal
 from lab_data.tables import files_under, read_file
+from planner._util.files import patiently, write_whole
 from planner.problem.config import FILE_NAME
 from planner.workflow.ingesting import ingest
 from planner.workflow.weeks import local
@@ -25,9 +26,8 @@ from planner.workflow.workspace import NOTEBOOK_NAME, Workspace
 RECORD_NAME = "inbox.json"
 _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 _AT_ONCE = 50
-_TRIES, _PAUSE_S = 100, 0.02
 
-Outcome = TypeVar("Outcome")
+State = Literal["arriving", "stored", "waiting", "set aside"]
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Dropped:
 
     name: str
     """Its path within the folder."""
-    state: Literal["arriving", "stored", "waiting", "set aside"] = "arriving"
+    state: State = "arriving"
     notes: tuple[str, ...] = ()
     """Why it waits, or what was remarked as it was stored."""
     when: str = ""
     stamp: str = ""
     """Its size and time as it was last read."""
     tried_on: str = ""
-    """The same of the campaign's files. When they change, a waiting file gets another try."""
+    """The stamps of the campaign's own files then. When they change, a waiting file is retried."""
     mount: str = ""
     """The mount point under which it lay."""
     is_gone: bool = False
@@ -54,7 +54,7 @@ _RECORD = TypeAdapter(list[Dropped])
 
 
 class DropFolder:
-    """Safe to use from several threads and programs at once."""
+    """A campaign's drop folder. Several threads and programs may use it at once."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -84,13 +84,12 @@ class DropFolder:
                     record[name] = replace(file, is_gone=name not in paths)
                 elif file.state != "stored" and name not in paths:
                     del record[name]
-            complete = self._complete(record, paths)
-            new = [Dropped(name, stamp=stamp) for name, stamp in complete.items()]
-            tried = []
+            new, tried = self._complete(record, paths), []
             for start in range(0, len(new), _AT_ONCE):
                 tried += self._take(new[start : start + _AT_ONCE], paths)
-            record |= {file.name: file for file in tried}
-            self._arriving = {n: seen for n, seen in self._arriving.items() if n not in complete}
+            for file in tried:
+                record[file.name] = file
+                self._arriving.pop(file.name, None)
             # Whatever was stored since may be the melt that a waiting run lacked.
             for file in list(record.values()):
                 is_due = file.state == "waiting" and file.tried_on != self._campaign_stamp()
@@ -127,6 +126,7 @@ class DropFolder:
             record[name] = replace(_unstored(record, name), state="waiting", tried_on="")
 
     def _listing(self, record: dict[str, Dropped]) -> dict[str, Path]:
+        """The folder's files by name. A folder that is out of reach is refused."""
         folder, home = self.path.resolve(), self.workspace.folder.resolve()
         cure = f"change service.drop_folder in {FILE_NAME}"
         if folder == home:
@@ -157,8 +157,8 @@ class DropFolder:
             if path.suffix.lower() not in _UNFINISHED
         }
 
-    def _complete(self, record: dict[str, Dropped], paths: dict[str, Path]) -> dict[str, str]:
-        """The stamps of the new or changed files that have lain still."""
+    def _complete(self, record: dict[str, Dropped], paths: dict[str, Path]) -> list[Dropped]:
+        """The new or changed files that have lain still for long enough."""
         now, arriving = time.monotonic(), {}
         for name, path in paths.items():
             stamp = _stamp(path)
@@ -167,7 +167,7 @@ class DropFolder:
                 arriving[name] = stamp, since if before == stamp else now
         self._arriving = arriving
         quiet = self.workspace.config.service.quiet_seconds
-        return {name: stamp for name, (stamp, since) in arriving.items() if now - since >= quiet}
+        return [Dropped(n, stamp=s) for n, (s, since) in arriving.items() if now - since >= quiet]
 
     def _take(
         self, files: Sequence[Dropped], paths: dict[str, Path], **options: Any
@@ -190,17 +190,13 @@ class DropFolder:
             for file, read in zip(files, given, strict=True)
         ]
 
-    def _noted(
-        self, file: Dropped, state: Literal["stored", "waiting"], notes: Iterable[str]
-    ) -> Dropped:
+    def _noted(self, file: Dropped, state: State, notes: Iterable[str]) -> Dropped:
+        """The record of a file that has just been tried."""
         printable = tuple(note.encode(errors="replace").decode() for note in notes)
         when = local().isoformat(timespec="seconds")
         folder = self.path.resolve()
         mount = next((str(p) for p in (folder, *folder.parents) if os.path.ismount(p)), "")
-        tried_on = self._campaign_stamp()
-        return replace(
-            file, state=state, notes=printable, when=when, tried_on=tried_on, mount=mount
-        )
+        return Dropped(file.name, state, printable, when, file.stamp, self._campaign_stamp(), mount)
 
     def _is_notebook(self, path: Path) -> bool:
         """Closing the notebook as a plain file would cancel this program's locks on it."""
@@ -214,7 +210,7 @@ class DropFolder:
     def _read(self) -> dict[str, Dropped]:
         path = self.workspace.folder / RECORD_NAME
         with suppress(FileNotFoundError, ValidationError):
-            return {file.name: file for file in _RECORD.validate_json(_in_turn(path.read_bytes))}
+            return {file.name: file for file in _RECORD.validate_json(patiently(path.read_bytes))}
         return {}
 
     @contextmanager
@@ -226,18 +222,7 @@ class DropFolder:
             record = dict(before)
             yield record
             if record != before:
-                draft = folder / f".{RECORD_NAME}"
-                draft.write_bytes(_RECORD.dump_json(list(record.values()), indent=1))
-                _in_turn(lambda: draft.replace(folder / RECORD_NAME))
-
-
-def _in_turn(access: Callable[[], Outcome]) -> Outcome:
-    """Windows denies replacing a file while it is read, and the reverse. Both take a moment."""
-    for _ in range(_TRIES):
-        with suppress(PermissionError):
-            return access()
-        time.sleep(_PAUSE_S)
-    return access()
+                write_whole(folder / RECORD_NAME, _RECORD.dump_json([*record.values()], indent=1))
 
 
 def _unstored(record: dict[str, Dropped], name: str) -> Dropped:

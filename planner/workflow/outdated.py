@@ -7,9 +7,10 @@ import numpy as np
 from lab_data.records import Specimen
 from planner._util.formatting import percent
 from planner.acquisition.programme import Programme
-from planner.acquisition.readings import Readings
 from planner.calibration.calibrated import Models
+from planner.models.lines import median
 from planner.region.assessment import Assessment
+from planner.region.tested import proven
 
 # When a plan is out of date. All judgements.
 _FALLEN, _LEAST_FALL = 0.6, 0.15  # A chance is this share of what it was, and lower by this much.
@@ -27,15 +28,18 @@ def worth_replanning(models: Models, melts: Iterable[str]) -> list[str]:
 
 
 def _outdated(models: Models, waiting: Sequence[Specimen]) -> Iterator[str]:
+    """The reasons why one melt's pending specimens no longer suit it, the weightiest first."""
     programme, rows = Programme(models), models.rows_of(waiting)
     judged = Assessment(models, programme.applied(models.at(rows)))
     now = judged.predictions.rows
-    for condition, read, fails in Readings(models).broken(now):
-        for row in np.flatnonzero(fails).tolist():
-            yield (
-                f"{waiting[row].name} is planned at {now[str(condition.limit)][row]:g}, "
-                f"but {condition.quantity} was measured as {read[row]:g}"
-            )
+    own = [m for m in models.contents.measurements if m.melt == waiting[0].melt and not m.specimen]
+    for condition in (c for c in models.study.conditions if isinstance(c.limit, str)):
+        if read := [m.value for m in own if m.quantity == condition.quantity]:
+            for row in np.flatnonzero(proven(models, now, condition) < 0).tolist():
+                yield (
+                    f"{waiting[row].name} is planned at {now[str(condition.limit)][row]:g}, "
+                    f"but {condition.quantity} was measured as {median(read)}"
+                )
     for row, specimen in enumerate(waiting):
         chance, before = judged.p_accept[row], float(specimen.advice.get("p_accept") or 0)
         if not judged.grade[row] or chance < min(_FALLEN * before, before - _LEAST_FALL):

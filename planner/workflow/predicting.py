@@ -88,12 +88,10 @@ def _unused(models: Models, rows: Rows) -> list[str]:
 
 def _listed(flags: Sequence[tuple[str, Array | bool]], count: int) -> Array:
     """For each row, the names whose flag is set in it, with commas between."""
-    names = [name for name, _ in flags]
-    table = np.array([np.broadcast_to(flag, count) for _, flag in flags]).reshape(len(names), count)
+    table = np.array([np.broadcast_to(flag, count) for _, flag in flags]).reshape(len(flags), count)
     kinds, index = np.unique(table.T, axis=0, return_inverse=True)
-    return np.array([", ".join(dict.fromkeys(compress(names, kind))) for kind in kinds], object)[
-        index
-    ]
+    texts = [", ".join(dict.fromkeys(name for name, _ in compress(flags, k))) for k in kinds]
+    return np.array(texts, object)[index]
 
 
 def _inputs(study: Study, given: Rows, used: Rows) -> dict[str, Array]:
@@ -119,8 +117,11 @@ def predict(workspace: Workspace, alloys: inputs.Alloys | Sheet) -> Table[Record
     return inputs.as_given(predicted, sheet, alloys)
 
 
-def rows_of(models: Models, sheet: Sheet) -> Rows:
-    """The sheet's alloys, ready for the models. Inputs that they would plan are left open."""
+def rows_of(models: Models, sheet: Sheet, along: str | None = None) -> Rows:
+    """The sheet's alloys, ready for the models. Inputs that they would plan are left open.
+
+    The caller will vary the input ``along``, so no work is spent on finding its best value.
+    """
     melts, known = models.contents.melts, models.melt_numbers
     given = [row.composition | row.process for row in sheet.rows]
     # A row is a specimen of a cast melt only if both its name and its analysis say so.
@@ -131,16 +132,18 @@ def rows_of(models: Models, sheet: Sheet) -> Rows:
         for index, row in enumerate(sheet.rows)
     ]
     rows = models.study.space.rows(given).having({MELT: np.array(numbers, dtype=float)})
-    return _with_best_process(models, rows)
+    return _with_best_process(models, rows, along)
 
 
-def _with_best_process(models: Models, rows: Rows) -> Rows:
+def _with_best_process(models: Models, rows: Rows, along: str | None) -> Rows:
     """An open variable with no default gets the value that is judged, or that likeliest passes."""
     space, rows = models.study.space, rows.filled(models.study.judged_at)
     gaps = {
         name: rows.gaps(name) for name in space.process if space.variables[name].default is None
     }
     rows = rows.filled({name: space.middle[name] for name in gaps})
+    if {name for name in gaps if gaps[name].any()} == {along}:
+        return rows
     for name, open_rows in gaps.items():
         grid = space.grid(name, _SETTINGS_TRIED)
         indices = np.flatnonzero(open_rows)
@@ -178,7 +181,7 @@ def sweep(
     if not span and along in space.ranges:
         values = space.grid(along, points)
     with workspace.reading() as models:
-        rows = rows_of(models, sheet).take(np.zeros(len(values), dtype=int))
+        rows = rows_of(models, sheet, along).take(np.zeros(len(values), dtype=int))
         rows = rows.having({along: significant(values)})
         if along in space.of_melt:
             del rows[MELT]

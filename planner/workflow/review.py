@@ -24,7 +24,7 @@ _scored: WeakKeyDictionary[Workspace, tuple[object, list[Record], list[Record]]]
 
 
 def status(workspace: Workspace) -> Record:
-    """All of ``Campaign.status`` that the notebook holds, so it fits no model."""
+    """The part of ``Campaign.status`` that can be read off the notebook, without any model."""
     with workspace.notebook() as notebook, notebook.snapshot():
         contents, calibrations = notebook.contents(), notebook.calibrations()
     config, notes = workspace.config, []
@@ -148,6 +148,7 @@ def comparisons(contents: Contents, measurements: Sequence[Measurement]) -> list
 
 
 def _judged(measurement: Measurement, forecast: Forecast | None) -> Record:
+    """The columns that say what was predicted for a result, and whether it came out so."""
     row: Record = dict.fromkeys(("predicted", "low", "high", "outcome"))
     if forecast and forecast.chance is not None:
         given = forecast.chance if measurement.value.number else 1 - forecast.chance

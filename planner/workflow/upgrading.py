@@ -4,19 +4,18 @@ A migration of the notebook leaves the formats to catch up with, and they are cl
 settings are replaced. So an upgrade that is cut short is taken up again, and none happens twice.
 """
 
-import os
-import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
+
+import tomlkit
 
 from lab_data.errors import Refusal
 from lab_data.notebook import Notebook
 from lab_data.store.database import backup_path
 from lab_data.tables import decode, read_file
+from planner._util.files import write_whole
 from planner.problem import config, registry
 from planner.problem.study import Study
 
@@ -25,25 +24,28 @@ class Upgraded(NamedTuple):
     text: str
     gained: list[str]
     objections: list[str]
-    """Of what does not fit the lab's own settings."""
+    """Why the campaign cannot gain the rest, given the lab's own settings."""
 
 
 def upgrade(notebook: Notebook, path: Path) -> list[int]:
-    """Returns the formats that are still due, since the campaign cannot be written to."""
+    """Upgrades the settings at ``path``. Returns the formats still due, if they are read-only."""
     if not (formats := notebook.upgrades()):
         return []
     _, gained, objections = upgraded(path, formats)
+    backup = backup_path(path, formats[0] - 1)
     try:
         with notebook.transaction():
             text, gained, objections = upgraded(path, notebook.upgrades())
-            backup = _replace(path, text, formats[0] - 1) if gained else None
+            if gained:
+                write_whole(backup, path.read_bytes(), like=path)
+                write_whole(path.resolve(), text.encode())
             notebook.finish_upgrades()
     except (Refusal, OSError):
         outcome, due = f"They count already, but {path} cannot be changed to say so.", formats
     else:
         outcome = (
             f"To do without one, delete it from {path}. The earlier settings and notebook are "
-            f"kept beside it, as {backup} and {notebook.path.name}.format-*.bak."
+            f"kept beside it, as {backup.name} and {notebook.path.name}.format-*.bak."
         )
         due = []
     if gained:
@@ -78,8 +80,6 @@ def upgraded(path: Path, formats: Sequence[int]) -> Upgraded:
 
 def _with(text: str, name: str, study: Study) -> str:
     """The settings with one more constraint or result column. Comments and order are kept."""
-    import tomlkit
-
     document, template = tomlkit.parse(text), study.template
     if name not in template.constraints:
         document.setdefault("quantities", []).append(name)
@@ -96,20 +96,3 @@ def _with(text: str, name: str, study: Study) -> str:
             section[key] = tomlkit.item(setting.default).comment(setting.comment)
     # Among dotted keys, a section would take in the lines after it. At the end there are none.
     return f"{text.rstrip()}\n\n{tomlkit.dumps({'constraints': {name: section}})}"
-
-
-def _replace(path: Path, text: str, version: int) -> str:
-    backup = backup_path(path, version)
-    for target, content in ((backup, path.read_bytes()), (path.resolve(), text.encode())):
-        draft = target.with_name(f".{target.name}.{uuid4().hex}")
-        try:
-            with draft.open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            with suppress(OSError):  # Some shares have no permissions to set.
-                shutil.copymode(path, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    return backup.name
