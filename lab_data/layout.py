@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from lab_data.records import Row, Value
 
@@ -38,13 +38,6 @@ class Column:
     def admits(self, number: float) -> bool:
         """Whether the number is plausible."""
         return math.isfinite(number) and self.plausible[0] <= number <= self.plausible[1]
-
-
-class Advice(NamedTuple):
-    """On a table's unknown columns: why it is refused, if it is, and how to have them read."""
-
-    problems: list[str]
-    offers: list[str]
 
 
 @dataclass(frozen=True)

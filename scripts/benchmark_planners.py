@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 
 from planner import Campaign
-from planner.analysis.simulation.lab_work import carry_out
-from planner.analysis.simulation.loop import record
+from planner.analysis.simulation.loop import carry_out, record
 from planner.analysis.simulation.truth import Truth
 from planner_steel.labs.kirkaldy_lab import KirkaldyLab
 from scripts.benchmark_campaigns.peers import PEERS
@@ -68,7 +67,7 @@ def on_a_table(folder: Path, data: Path) -> Figure:
 def in_the_steel_campaign(folder: Path) -> Iterator[Figure]:
     campaign = Campaign.create(folder)
     space, truth = campaign.study.space, Truth(campaign.study, KirkaldyLab(seed=0))
-    pool = pd.DataFrame(space.snap(truth.sample(10_000)))
+    pool = pd.DataFrame(space.snap(space.sample(10_000)))
     good = pool[truth.good(space.rows(pool.to_dict("records")))][: SPECIMENS // 4]
     planned = [
         {"melt": f"M{number}", **alloy, "T_iso": alloy["T_iso"] + step}

@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta
 from functools import lru_cache
+from itertools import product
+
+from dateutil.parser import parse
 
 from lab_data.errors import Refusal
 from lab_data.layout import Column
@@ -91,14 +94,19 @@ def read_choice(cell: Cell, column: Column) -> str:
     )
 
 
+@lru_cache(maxsize=4096)
 def read_date(cell: Cell) -> str:
-    """The date in ISO form if day and month can be told apart, and otherwise as it was typed."""
+    """The date in ISO form if it can mean only one day, and otherwise as it was typed."""
     text = text_of(cell).removesuffix(" 00:00:00")
-    if parts := re.fullmatch(r"(\d\d?)([./-])(\d\d?)\2(\d{4})", text):
-        day, month = int(parts[1]), int(parts[3])
-        if parts[2] == "." or day == month or max(day, month) > 12:
-            with suppress(ValueError):
-                return str(date(int(parts[4]), *((day, month) if month > 12 else (month, day))))
+    if re.fullmatch(r"[3-6]\d{4}", text):  # A spreadsheet's serial number.
+        return str(date(1899, 12, 30) + timedelta(days=int(text)))
+    day_first = [False] if text[:4].isdigit() else [True] if "." in text else [True, False]
+    # Two defaults show whether the text lacks its day or its month.
+    readings = product(day_first, (datetime(2000, 1, 1), datetime(2000, 3, 3)))
+    with suppress(ValueError, OverflowError):
+        if re.fullmatch(r"[^:]{0,20}\d{4}[^:]{0,20}", text):
+            days = {parse(text, dayfirst=first, default=gap).date() for first, gap in readings}
+            return str(days.pop()) if len(days) == 1 else text
     return text
 
 

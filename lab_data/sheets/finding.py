@@ -18,6 +18,9 @@ MAX_COLUMNS = 500
 MAX_TITLE_ROWS = 50
 MAX_TABLES = 200
 
+_ONLY_NUMBERS = re.compile(r"([-+\d\s.,;]|(?<=\d)[eE])*")
+"""Such as a whole line of an instrument's curve, which is one cell if spaces divide it."""
+
 
 def find_tables(reading: Reading, grid: Grid, name: str, is_alone: bool = True) -> list[RawTable]:
     """Every table with two known columns, or with one if the grid ``is_alone`` in its file."""
@@ -75,8 +78,9 @@ def _count_known(headings: Iterable[Heading]) -> int:
 
 
 def _known(row: Sequence[Cell], vocabulary: Vocabulary) -> list[Heading]:
-    texts = {cell for cell in row if isinstance(cell, str) and not cells.is_number(cell)}
-    headings = (vocabulary.alone(cells.text_of(text)) for text in texts)
+    """The cells of a row that could head a known column."""
+    texts = {cell for cell in row if isinstance(cell, str) and not _ONLY_NUMBERS.fullmatch(cell)}
+    headings = (vocabulary.alone(cells.text_of(t)) for t in texts if not cells.is_number(t))
     return [heading for heading in headings if heading.role != "other"]
 
 

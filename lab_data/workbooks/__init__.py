@@ -8,8 +8,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lab_data.errors import Refusal
@@ -29,7 +28,7 @@ _UNCAUGHT = 1
 """Python's exit status after an exception. Any other failure is the memory cap's doing."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid:
     """A CSV file or one worksheet. ``rows[0]`` is row 1, and rows may differ in length."""
 
@@ -37,9 +36,9 @@ class Grid:
     worksheet: str = ""
     delimiter: str = ""
     hidden: bool = False
-    hidden_rows: Collection[int] = ()
-    hidden_columns: Collection[int] = ()
-    merged: Collection[Sequence[int]] = ()
+    hidden_rows: list[int] = field(default_factory=list)
+    hidden_columns: list[int] = field(default_factory=list)
+    merged: list[tuple[int, int]] = field(default_factory=list)
     """The row and column of each cell that repeats a merged cell above it. All count from 0."""
 
 

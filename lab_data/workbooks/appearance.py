@@ -17,6 +17,8 @@ from xlfmt import format_value
 from lab_data.workbooks import DISGUISED, NOT_COMPUTED, STRUCK_OUT
 from lab_data.workbooks.worksheet import Worksheet
 
+_shown = cache(format_value)
+
 
 def look_at_xlsx(content: bytes, worksheets: list[Worksheet]) -> None:
     book = openpyxl.load_workbook(BytesIO(content), rich_text=True, keep_links=False)
@@ -84,7 +86,7 @@ def _apply(worksheet: Worksheet, row: int, column: int, code: str, is_struck: bo
     elif code not in ("General", "@") and isinstance(value, int | float | time | timedelta):
         serial = value / timedelta(days=1) if isinstance(value, timedelta) else value
         try:
-            worksheet.show(row, column, format_value(serial, code))
+            worksheet.show(row, column, _shown(serial, code))
         except Exception:  # Whatever the library cannot render is refused, cell by cell.
             worksheet.put(row, column, DISGUISED)
 

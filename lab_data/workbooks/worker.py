@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from contextlib import suppress
+from typing import Any, cast
 from zipfile import ZipFile
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -31,7 +32,7 @@ def _worksheets(content: bytes, max_cells: int, as_shown: bool) -> list[Workshee
             if (cells := cells + (sheet.end[0] + 1) * (sheet.end[1] + 1)) > max_cells:
                 raise MemoryError
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-            worksheets.append(Worksheet(about.name, hidden, rows))
+            worksheets.append(Worksheet(cast(Any, rows), about.name, hidden=hidden))
     if as_shown:
         # Its three libraries would double the time that a dilatometer's workbook takes.
         from lab_data.workbooks.appearance import look_at_ods, look_at_xls, look_at_xlsx

@@ -2,33 +2,24 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from itertools import product
 from typing import Any
 
 from lab_data.units import decimal_text, find_unit
-from lab_data.workbooks import DISGUISED, Cell
+from lab_data.workbooks import DISGUISED, Cell, Grid
 
 _SHOWN_NUMBER = re.compile(r"(\D*?)(-?[.,]?\d(?:[\d.,'\s]*\d)?)(E[+-]?\d+)?(\D*[A-Za-z]\d*|\D*)")
 
 
-@dataclass
-class Worksheet:
-    """Starts with calamine's values, to which `appearance` applies the formatting."""
-
-    worksheet: str
-    hidden: bool
-    rows: list[list[Any]]
-    hidden_rows: list[int] = field(default_factory=list)
-    hidden_columns: list[int] = field(default_factory=list)
-    merged: list[tuple[int, int]] = field(default_factory=list)
+class Worksheet(Grid):
+    """A grid that starts with calamine's values, to which `appearance` applies the formatting."""
 
     def value(self, row: int, column: int) -> Any:
         has_it = row < len(self.rows) and column < len(self.rows[row])
         return self.rows[row][column] if has_it else ""
 
-    def put(self, row: int, column: int, value: object) -> None:
+    def put(self, row: int, column: int, value: Cell) -> None:
         self.rows[row][column] = value
 
     def show(self, row: int, column: int, shown: str) -> None:

@@ -306,7 +306,11 @@ def test_a_declared_hardness_scale_is_a_quantity_of_its_own(layout):
 
 @pytest.mark.parametrize(
     ("typed", "kept"),
-    [("3.5.2024", "2024-05-03"), ("5/23/2024", "2024-05-23"), ("01/02/2024", "01/02/2024")],
+    [
+        *((typed, "2024-05-03") for typed in ("3.5.2024", "2024/05/03", "3 May 2024", "45415")),
+        ("5/23/2024", "2024-05-23"),
+        *((typed, typed) for typed in ("01/02/2024", "May 2024", "2024", "13/02/14", "week 2024")),
+    ],
 )
 def test_a_date_is_never_guessed(typed, kept, layout):
     (row,) = read_sheet(file_of(f"melt,Ms,date|L7,310,{typed}"), layout).rows
