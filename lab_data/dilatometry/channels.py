@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from lab_data.dilatometry.cleaning import STEEL_EXPANSION, USUAL_SPECIMEN_MM, mean_expansion
+from lab_data.dilatometry.cleaning import STEEL_EXPANSION, USUAL_SPECIMEN_MM, thermal_expansion
 from lab_data.dilatometry.curve import Array, Curve
 from lab_data.dilatometry.table import RunTable
-from lab_data.dilatometry.unlabelled import settle_temperature, settle_time
+from lab_data.dilatometry.unlabelled import settle_unit
 from lab_data.errors import Refusal
 from lab_data.units import conversion, find_unit
 
@@ -80,14 +81,10 @@ def is_unit(text: str) -> bool:
 
 def find_channels(labels: Sequence[Label]) -> dict[str, int]:
     """The first column of each channel, except that strain goes before length."""
-    columns: dict[str, int] = {}
-    for column, label in enumerate(labels):
-        if label.channel == "length" and label.unit.casefold() in _STRAIN_UNITS:
-            columns.setdefault("length", column)
-    for column, label in enumerate(labels):
-        if label.channel:
-            columns.setdefault(label.channel, column)
+    columns = {name: c for c in reversed(range(len(labels))) if (name := labels[c].channel)}
     if "length" in columns:
+        lengths = (c for c, label in enumerate(labels) if label.channel == "length")
+        columns["length"] = max(lengths, key=lambda c: labels[c].unit.casefold() in _STRAIN_UNITS)
         columns.pop("fraction", None)
         for column, label in enumerate(labels):
             if conversion(label.unit, "s"):
@@ -107,51 +104,41 @@ def make_curve(table: RunTable, labels: Sequence[Label]) -> Curve:
         lacking = "change in length" if "temperature" in columns else "temperature"
         raise Refusal(f"{table.name} has no column of {lacking}. {COLUMNS_HINT}")
     values = dict(zip(columns, table.numbers(list(columns.values())).T, strict=True))
-    for channel, unit in (("time", "s"), ("temperature", "°C")):
-        if channel in columns:
-            label = labels[columns[channel]]
-            values[channel] = _convert(table, values[channel], label, unit)
-    curve = replace(_curve(table, values, labels[columns.get("length", 0)]), name=table.name)
-    for channel, settle in (("temperature", settle_temperature), ("time", settle_time)):
-        if channel in columns and not labels[columns[channel]].unit:
-            curve = settle(curve)
-    return curve
-
-
-def _curve(table: RunTable, values: dict[str, Array], label: Label) -> Curve:
-    """``label`` is that of the length, if there is one."""
-    time, temperature = values.get("time"), values.get("temperature")
-    if "length" not in values:
-        return Curve(time, temperature, fraction=values["fraction"])
-    change, notes = values["length"], []
-    if not label.unit:
-        label = Label(label.name, _likely_unit(label, change, values["temperature"]))
-        notes.append(f"The file gives no unit of {label.name}; its size suggests {label.unit}.")
-    if factor := _STRAIN_UNITS.get(label.unit.casefold()):
-        return Curve(time, temperature, strain=change * factor, notes=tuple(notes))
-    length = _convert(table, change, label, "µm")
-    return Curve(time, temperature, length, specimen_mm=_specimen_mm(table), notes=tuple(notes))
+    named = {channel: labels[column] for channel, column in columns.items()}
+    time, temperature = (
+        _convert(table, values[channel], named[channel], unit) if channel in named else None
+        for channel, unit in (("time", "s"), ("temperature", "°C"))
+    )
+    curve = Curve(time, temperature, values.get("length"), None, values.get("fraction"))
+    if label := named.get("length"):
+        if not label.unit:
+            label = Label(label.name, _likely_unit(label, curve))
+            note = f"The file gives no unit of {label.name}; its size suggests {label.unit}."
+            curve = replace(curve, notes=(note,))
+        if factor := _STRAIN_UNITS.get(label.unit.casefold()):
+            curve = replace(curve, length=None, strain=values["length"] * factor)
+        else:
+            length = _convert(table, values["length"], label, "µm")
+            curve = replace(curve, length=length, specimen_mm=_specimen_mm(table))
+    unstated = [each for each in ("temperature", "time") if each in named and not named[each].unit]
+    return reduce(settle_unit, unstated, replace(curve, name=table.name))
 
 
 def _convert(table: RunTable, values: Array, label: Label, unit: str) -> Array:
-    found = conversion(label.unit or unit, unit)
-    if found is None:
-        raise Refusal(
-            f"{table.name}: {label.unit!r} is not a known unit for the column {label.name!r}. "
-            + COLUMNS_HINT
-        )
-    factor, offset = found
-    return values * factor + offset
+    if found := conversion(label.unit or unit, unit):
+        return values * found[0] + found[1]
+    fault = f"{label.unit!r} is not a known unit for the column {label.name!r}"
+    raise Refusal(f"{table.name}: {fault}. {COLUMNS_HINT}")
 
 
-def _likely_unit(label: Label, change: Array, temperature: Array) -> str:
+def _likely_unit(label: Label, curve: Curve) -> str:
     """The unit in which the specimen expands about as much as steel does."""
     strains = {"mm/mm": 1.0, "%": 1e-2}
     if re.search(r"strain|rel|/ ?l", label.name, re.I):
         strains["ppm"] = 1e-6
     else:
         strains |= {"mm": 1 / USUAL_SPECIMEN_MM, "µm": 1e-3 / USUAL_SPECIMEN_MM}
-    size = mean_expansion(change, temperature) or STEEL_EXPANSION
+    size = thermal_expansion(*curve.channels()[1:])[0] or STEEL_EXPANSION
     return min(strains, key=lambda unit: abs(np.log(size * strains[unit] / STEEL_EXPANSION)))
 
 

@@ -1,134 +1,195 @@
-"""Reads a cooling by tangents where its rows are close, and by a fitted law where they are not."""
+"""Finds the expansions on one cooling, and tells martensite from the others.
+
+Where the rows are close, tangents read each expansion. Where they are not, a fitted law does.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from lab_data.dilatometry.cleaning import STEEL_EXPANSION
 from lab_data.dilatometry.findings import Expansion
 from lab_data.dilatometry.legs import COARSE_K, Leg
-from lab_data.dilatometry.martensite import (
-    Arrival,
-    Austenite,
-    MartensiteFit,
-    evidence_of_bainite,
-    fit_martensite,
+from lab_data.dilatometry.martensite import Austenite, fit_martensite
+from lab_data.dilatometry.tangents import (
+    HOTTEST_MARTENSITE,
+    OFFSET,
+    Flank,
+    Method,
+    Reading,
+    find_dip,
+    find_flank,
 )
-from lab_data.dilatometry.stages import (
-    HARD_QUENCH_RATE,
-    QUENCH_RATE,
-    find_transformations,
-    hottest_martensite,
-    is_gentle,
-)
-from lab_data.dilatometry.tangents import HOTTEST_MARTENSITE, Method
 from lab_data.records import Value
 
-_BLIND_K = 5
-"""Martensite that starts this close to the end of the cooling would not show."""
-_SHAPELESS_K = 15
-"""With rows further apart, tangents cannot tell martensite by its shape."""
+QUENCH_RATE, HARD_QUENCH_RATE = 10.0, 25.0
+"""K/s, from which on a cooling is called a quench, and from which on low bainite has no time."""
+_LEAST_BEND, _FIRST_DEPTH = 1.3e-6, 5e-6
+"""Falls in slope: more than a curved baseline has in 30 K, and the least for a first expansion."""
+_SHOULDER = 0.3
+"""The share of a dip's depth by which the slope must recover before another stage can begin."""
+_GAS_SURGE_K = 150
+"""At the top of a quench the specimen's ends lag behind the thermocouple."""
+_SHAPELESS_K, _NOISY = 15, 2.5e-5
+"""Rows further apart, or more noise in a kelvin's mean strain, hide the shape of an onset."""
 _TIGHT, _LOOSE = 3e-5, 2e-4
-"""Strains by which the rows miss the law."""
+"""Strains by which the rows miss the law of martensite."""
 _ROUNDING_K = 5.0
-"""Real martensite sets in less sharply than the law."""
-_POSSIBLE, _LIKELY = 0.15, 0.8
-_NOISY = 2.5e-5
-"""Strain, of a kelvin's mean. Such noise hides the shape of an onset, as rows far apart do."""
-_LEAN_ABOVE = 380.0
-"""°C. A steel with a higher Ms is seldom hardenable enough for a gentle cooling."""
-_RULED_OUT, _PROVEN = -7.0, 13.0
-"""Log Bayes factors of bainite. Real martensite, with its rounded onset, reaches 10."""
+"""Real martensite sets in less sharply than that law."""
 
 
-@dataclass(frozen=True)
-class Cooling:
+class Cooling(NamedTuple):
+    """The expansions in order of cooling, and the bound on a martensite that did not show."""
+
     stages: list[Expansion]
     bound: Value
-    """The bound on the start of a martensite that did not show."""
-    doubtful: bool = False
-    """Whether something may well have formed, though nothing is listed."""
-    ambiguous: bool = False
-    """Whether the first stage is not listed as martensite only because it may be bainite."""
+    doubtful: bool
+    """Whether the log leaves open if martensite formed: bainite, or nothing, fits it too."""
 
 
 def read_cooling(
-    leg: Leg,
-    method: Method,
-    rate: float | None,
-    austenite: Austenite,
-    arrival: Arrival | None = None,
+    leg: Leg, method: Method, rate: float | None, austenite: Austenite, early: float | None = None
 ) -> Cooling:
-    """The transformations on one cooling, at ``rate`` K/s if that is known."""
-    cooling = _read_stages(leg, method, rate, austenite, arrival)
-    if not cooling.stages:
-        return cooling
-    # Low bainite and the martensite after it can look like one expansion.
-    first, last = cooling.stages[0], cooling.stages[-1]
-    if first.martensite and rate and not arrival and _may_be_bainite(leg, first.start.number, rate):
-        cooling = replace(cooling, stages=[replace(first, martensite=False)], ambiguous=True)
-    if last.finish.number < HOTTEST_MARTENSITE:
-        # Martensite may hide in the tail of so low a bainite.
-        highest = min(last.start.number + 2 * (last.start.uncertainty or 0), HOTTEST_MARTENSITE)
-        cooling = replace(cooling, bound=Value(round(highest, 1), "<"))
-    return cooling
-
-
-def _may_be_bainite(leg: Leg, start: float, rate: float) -> bool:
-    """Whether an expansion that looks like martensite may have begun as bainite.
-
-    On a gentle cooling with a poor log, bainite must be ruled out. With only one of the two, it
-    must be proven.
-    """
-    near = np.abs(leg.temperature - start) < 40
-    poor = np.median(leg.spacing[near]) > COARSE_K or np.median(leg.noise[near]) > _NOISY
-    if poor and is_gentle(rate):
-        likely = start > _LEAN_ABOVE or rate < QUENCH_RATE
-        return likely or evidence_of_bainite(leg, start) > _RULED_OUT
-    return bool(poor or is_gentle(rate)) and evidence_of_bainite(leg, start) > _PROVEN
-
-
-def _read_stages(
-    leg: Leg, method: Method, rate: float | None, austenite: Austenite, arrival: Arrival | None
-) -> Cooling:
-    stages = find_transformations(leg, method, rate, austenite.least)
-    held = arrival is not None
-    bound = Value(float(leg.temperature[-1]) + _BLIND_K, "<")
+    """Reads a cooling at ``rate`` K/s, if that is known. For ``early`` see `fit_martensite`."""
+    stages = _by_tangents(leg, method, rate, austenite.least)
+    held, doubtful = early is not None, False
+    # Martensite that starts in the last kelvins would not show.
+    ceiling = float(leg.temperature[-1]) + 5
     near = np.abs(leg.temperature - stages[0].start.number) < 15 if stages else slice(None)
     spacing = float(leg.spacing[near].max(initial=0))
-    # Tangents need some 20 K below a start, which a hold may cut short.
-    if spacing <= COARSE_K and (stages or not held):
-        return Cooling(stages, bound)
-    fit = fit_martensite(leg, austenite, arrival)
-    # The length is least sure where the gas stops.
-    if fit.chance < _LIKELY or fit.expansion < austenite.least * (2 if held else 1):
-        bound = Value(max(bound.number, float(np.ceil(fit.ceiling))), "<")
-        doubtful = fit.chance > _POSSIBLE and fit.expansion > austenite.least * fit.chance
-        return Cooling([], bound, doubtful)
+    gentle = rate is not None and rate < (QUENCH_RATE if held else HARD_QUENCH_RATE)
+    blurred = spacing > COARSE_K or (gentle and leg.noise[near].max(initial=0) > _NOISY)
     shaped = bool(stages) and spacing <= _SHAPELESS_K
-    if _is_martensite(fit, rate, held) and (not shaped or stages[0].martensite):
-        return Cooling([_fitted(leg, fit, martensite=True)], bound)
-    if stages and not shaped and stages[0].martensite:
-        stages = []
-    return Cooling(stages or [_fitted(leg, fit, martensite=False)], bound)
+    # Tangents also need some 20 K below a start, which a hold may cut short.
+    if (blurred or (held and not stages)) and not (shaped and not stages[0].martensite):
+        fit = fit_martensite(leg, austenite, early)
+        spacing = np.interp(-fit.start, -leg.temperature, leg.spacing)
+        # Bainite nearly fits the law too, so the gentler the cooling, the closer the fit must be.
+        if gentle:
+            martensite = fit.misfit <= _TIGHT and fit.start <= 380 and (rate or 0) >= QUENCH_RATE
+        else:
+            hottest = 480 if rate and fit.misfit <= _TIGHT else 450
+            martensite = fit.misfit <= _LOOSE and fit.start <= hottest
+        sd = math.hypot(fit.spread, _ROUNDING_K, spacing / (20 if martensite else 2))
+        start = Value(round(fit.start, 1), uncertainty=round(sd, 1))
+        finish, whole = Value(float(leg.temperature[-1]), "<"), Value(1.0, uncertainty=0.0)
+        # The length is least sure where the gas stops.
+        if fit.chance < 0.8 or fit.expansion < austenite.least * (2 if held else 1):
+            stages, ceiling = [], max(ceiling, float(np.ceil(fit.ceiling)))
+            doubtful = fit.chance > 0.15 and fit.expansion > austenite.least * fit.chance
+        elif martensite or not stages or (stages[0].martensite and (gentle or not shaped)):
+            stages = [Expansion(martensite, start, finish, whole, fit.expansion)]
+            doubtful = not martensite and fit.start < HOTTEST_MARTENSITE
+    if stages and stages[-1].finish.number < HOTTEST_MARTENSITE:
+        # Martensite may hide in the tail of so low a bainite.
+        start = stages[-1].start
+        ceiling = round(min(start.number + 2 * (start.uncertainty or 0), HOTTEST_MARTENSITE), 1)
+    return Cooling(stages, Value(ceiling, "<"), doubtful)
 
 
-def _is_martensite(fit: MartensiteFit, rate: float | None, held: bool) -> bool:
-    """Whether the fit is martensite. Bainite nearly fits too, so a loose fit must be colder."""
-    if fit.misfit <= _TIGHT and fit.rows_below >= 6:
-        return fit.start <= min(hottest_martensite(rate), 480)
-    # A quench to a hold was chosen to be too fast for bainite.
-    fast = rate is None or rate >= (QUENCH_RATE if held else HARD_QUENCH_RATE)
-    loosest, hottest = (_LOOSE, 450) if fast else (_TIGHT, 330)
-    return fit.misfit <= loosest and fit.start <= hottest
+def _by_tangents(leg: Leg, method: Method, rate: float | None, least: float) -> list[Expansion]:
+    """The expansions in order of cooling, if the first is at least the strain ``least``."""
+    onsets, last = _find_onsets(leg, rate, least), len(leg) - 1
+    limits = [ridge for ridge, _ in onsets[1:]] + [last]
+    found: list[Expansion] = []
+    done = Value(0.0, uncertainty=0.0)
+    for (_, before), limit in zip(onsets, limits, strict=False):
+        martensite, first = _is_martensite(before, limit, rate), onsets[0][1]
+        # Whatever follows the start of martensite is more martensite.
+        final = martensite or limit == last
+        after = find_flank(leg, before.dip, last if final else limit, tail=True)
+        start = before.offset() if method == "offset" else before.crossing()
+        finish = after.offset() if method == "offset" else after.departure()
+        if final and (
+            after.baseline.slope < 0.4 * first.baseline.slope or last - after.point <= 20
+        ):
+            finish = Reading(Value(float(leg.temperature[after.point]), "<"))
+        total = _lever_rule(first, last if final else after.point)
+        sd = math.hypot(total.uncertainty or 0, done.uncertainty or 0)
+        fraction = Value(round(max(0, total.number - done.number), 2), uncertainty=round(sd, 2))
+        gap = float(leg.strain[after.point] - before.baseline.at(leg.temperature[after.point]))
+        lines, done = start.constructions + finish.constructions, total
+        found.append(Expansion(martensite, start.value, finish.value, fraction, gap, lines))
+        if final:
+            break
+    return found
 
 
-def _fitted(leg: Leg, fit: MartensiteFit, martensite: bool) -> Expansion:
-    spacing = np.interp(-fit.start, -leg.temperature, leg.spacing)
-    sd = math.hypot(fit.spread, _ROUNDING_K, spacing / 20)
-    if not martensite or fit.chance < 0.99 or fit.irregular:
-        near = np.abs(leg.temperature - fit.start) < 20
-        sd = math.hypot(sd, leg.spacing[near].max(initial=0) / 2)
-    start = Value(round(fit.start, 1), uncertainty=round(float(sd), 1))
-    finish = Value(float(leg.temperature[-1]), "<")
-    return Expansion(martensite, start, finish, Value(1.0, uncertainty=0.0), fit.expansion)
+def _find_onsets(leg: Leg, rate: float | None, least: float) -> list[tuple[int, Flank]]:
+    """For each dip that is deep and large enough, the ridge before it and its hot flank."""
+    onsets: list[tuple[int, Flank]] = []
+    slopes, last = leg.slopes(10)[0], len(leg) - 1
+    (before, before_error), (after, after_error) = leg.slopes(40, 0), leg.slopes(0, 20)
+    falling = before - after > np.maximum(_LEAST_BEND, 4.5 * np.hypot(before_error, after_error))
+    falls, ridges = np.flatnonzero(falling[6:-6]) + 6, [0]
+    for fall in falls[1:][np.diff(falls) > 20]:
+        bottom = ridges[-1] + int(np.argmin(slopes[ridges[-1] : fall]))
+        ridge = bottom + int(np.argmax(slopes[bottom : fall + 10]))
+        # A mere shoulder, such as the heat of transformation makes, parts nothing.
+        if slopes[ridge] - slopes[bottom] >= _SHOULDER * (np.median(slopes[:100]) - slopes[bottom]):
+            ridges.append(min(ridge, fall - 1))
+    for ridge, stop in pairwise([*ridges, last]):
+        if not len(own := falls[(ridge <= falls) & (falls < stop)]):
+            continue
+        dip = find_dip(leg, own[0], min(own[-1] + 20, stop))
+        flank = find_flank(leg, dip, ridge if onsets else 0)
+        beyond = min(dip.point + (80 if onsets else 40), last)
+        gap = leg.strain[beyond] - flank.baseline.at(leg.temperature[beyond])
+        level = float(np.median(slopes[max(0, flank.point - 120) : flank.point + 1]))
+        if flank.point < 20:
+            # So short a baseline may be all artefact, such as the step of the gas valve.
+            level = min(level, STEEL_EXPANSION)
+        surge = (rate or 0) >= QUENCH_RATE / 2 and dip.point < _GAS_SURGE_K
+        # A baseline that noise has tilted opens a gap too.
+        smallest = (OFFSET if onsets else least * (4 if surge else 1)) + 4 * leg.noise[dip.point]
+        if gap >= smallest and (onsets or level - dip.tangent.slope >= _FIRST_DEPTH):
+            onsets.append((ridge, flank))
+    return onsets
+
+
+def _is_martensite(onset: Flank, limit: int, rate: float | None) -> bool:
+    """Whether a stage sets in at once and fades slowly up to the point ``limit``.
+
+    Real bainite can look as lopsided as real martensite, so the less abrupt the onset and the
+    slower the cooling, the colder the start must be.
+    """
+    leg, dip, last = onset.leg, onset.dip, limit == len(onset.leg) - 1
+    pace = onset.baseline.slope - leg.slopes(4)[0][onset.point : max(limit, dip.point) + 1]
+    pace /= max(onset.baseline.slope - dip.tangent.slope, _LEAST_BEND)
+    # The kelvins that the pace takes from 20 to 80 % of its peak, and back to 40 and to 20 %.
+    peak = int(np.argmax(pace > 0.8))
+    rising = int(np.argmax(np.append(pace[peak::-1], 0) < 0.2))
+    ends = [peak + int(np.argmax(np.append(pace[peak:], 0) < share)) for share in (0.4, 0.2)]
+    halving, fading = (np.count_nonzero(pace[peak:end] < 0.8) for end in ends)
+    cut_short = onset.point + ends[1] >= len(leg) - 3 and ends[1] - peak < 90
+    quenched, spacing = (rate or 0) >= QUENCH_RATE, leg.spacing[dip.point]
+    # Martensite after low bainite lends it a long tail, but not a slow first half of its fall.
+    longest = halving / 1.5 if quenched and halving < 70 else min(halving / 1.5, 14 + spacing)
+    rounded = dip.tangent.slope < 0 and not cut_short and rising > max(8, longest)
+    if (rate or 0) < HARD_QUENCH_RATE and ((rate and rounded) or (fading < 35 and not last)):
+        return False
+    if rising <= 12 + spacing and (fading > 5 * rising or cut_short):
+        hottest = 440 if rate is None else HOTTEST_MARTENSITE if quenched else 400
+    elif (fading > 2 * rising or cut_short) and (quenched or last):
+        hottest = 430 if quenched else 330
+    else:
+        hottest = 330 if quenched and last else 240
+    return onset.crossing().value.number <= hottest
+
+
+def _lever_rule(first: Flank, point: int) -> Value:
+    """The share transformed at ``point``, between the line of austenite and that of the product.
+
+    The line of austenite is drawn far from where it was seen, so its slope sets the uncertainty.
+    """
+    leg, austenite = first.leg, first.baseline
+    start, here, end = leg.temperature[[first.point, point, -1]]
+    # Ferrite's coefficient of expansion is 58 to 72 % of austenite's.
+    ratio = leg.line(len(leg) - 40, len(leg)).slope / max(austenite.slope, _LEAST_BEND)
+    slopes = austenite.slope * np.array([1, 0.9, 1.1])
+    parent = austenite.at(start) + slopes * (here - start)
+    product = leg.strain[-1] + np.clip(ratio, 0.58, 0.72) * slopes * (here - end)
+    shares = np.clip((leg.strain[point] - parent) / np.maximum(product - parent, 1e-9), 0, 1)
+    return Value(float(shares[0]), uncertainty=float(np.ptp(shares)) / 2)

@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from lab_data.dilatometry.curve import Array, Curve
 from lab_data.dilatometry.robust import noise
@@ -95,17 +95,20 @@ def _closest(new: Array, fingerprints: bytes) -> list[int]:
     # Shape (alignments, runs, rows): by each of the clock's marks, and last by row number.
     moments = time + (_marks(new) - stored[:, :, 0]).T[:, :, None]
     heat, length = (
-        np.ma.masked_invalid([*np.interp(moments, new[0], each, np.nan, np.nan), 0 * time + rows])
+        np.array([*np.interp(moments, new[0], each, np.nan, np.nan), 0 * time + rows])
         for each, rows in zip(new[1:], _sample(new)[1:], strict=True)
     )
-    x, y = (each - each.mean(axis=2, keepdims=True) for each in (0 * length + signal, length))
-    off = y - x * (x * y).sum(axis=2, keepdims=True) / (x * x).sum(axis=2, keepdims=True)
+    shared = np.isfinite(length)
+    count = shared.sum(axis=2, keepdims=True).clip(1)
+    x, y = (np.where(shared, each, 0) for each in (signal, length))
+    x, y = (shared * (each - each.sum(axis=2, keepdims=True) / count) for each in (x, y))
+    off = y - x * (np.vecdot(x, y) / (np.vecdot(x, x) + 1e-300))[..., None]
     scales = [noise(each) + 1e-4 * np.ptp(each) + 1e-12 for each in new[1:]]
-    distance = np.ma.hypot((heat - temperature) / scales[0], off / scales[1])
+    distance = np.sqrt(((heat - temperature) / scales[0]) ** 2 + (off / scales[1]) ** 2)
     # A thinned export repeats a few rows exactly, and an averaged one follows all of them closely.
-    nearest = np.sort(distance.filled(np.inf), axis=2)[:, :, :_FEWEST_SHARED].mean(axis=2)
-    typical = np.where(np.isinf(nearest), np.inf, np.expm1(np.log1p(distance).mean(axis=2)))
-    nearest, typical = nearest.min(axis=0), typical.min(axis=0)
+    nearest = np.sort(distance, axis=2)[:, :, :_FEWEST_SHARED].mean(axis=2)
+    typical = np.expm1(np.nansum(np.log1p(distance) / count, axis=2)) + 0 * nearest
+    nearest, typical = np.fmin.reduce(nearest), np.fmin.reduce(typical)
     places = np.concatenate([np.argsort(each)[:_CANDIDATES] for each in (nearest, typical)])
     return [int(place) for place in dict.fromkeys(places) if typical[place] < _FARTHEST]
 
@@ -138,7 +141,7 @@ def _derivations(export: Array, source: Array) -> Iterator[tuple[Array, Array]]:
     step = max(round((last - first) / (export.shape[1] - 1)), 1)
     moving = max(source.shape[1] - export.shape[1] + 1, 1)
     for start, width, stride in {(0, 1, 1), (first, 1, step), (0, step, step), (0, moving, 1)}:
-        means = uniform_filter1d(source[1:], width)[:, start + width // 2 :: stride]
+        means = scipy.ndimage.uniform_filter1d(source[1:], width)[:, start + width // 2 :: stride]
         yield export[1:, : means.shape[1]], means[:, : export.shape[1]]
 
 

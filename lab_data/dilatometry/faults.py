@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from lab_data.dilatometry.curve import Array, Mask
-from lab_data.dilatometry.robust import noise, running_median
+from lab_data.dilatometry.robust import noise, running_median, steps
 
 _LEAST_JUMP_K, _STILL_K, _SPARSE_K = 8.0, 3.0, 30.0
 _FEWEST_FROZEN, _MOST_JUMPS = 4, 2000
@@ -57,6 +57,15 @@ def _is_excursion(values: Array, failed: Mask, out: int, back: int, still: float
     return bool(jumps.prod() > 0 and (returned or (stuck and len(inside) > 1)))
 
 
+def rows_before_offset(clock: Array, temperature: Array, strain: Array) -> int:
+    """How many rows precede the first lasting jump in temperature that the length ignores."""
+    jumps = steps(clock, temperature, 10)
+    ignored = steps(clock, temperature - strain / _EXPANSION, 7) * jumps > 0.7 * jumps**2
+    # Where the gas stops, a sound thermocouple rebounds too.
+    rebound = (jumps > 0) & (jumps < 25) & (np.roll(np.diff(temperature), 1) < 0)
+    return int(np.argmax(np.append(ignored & ~rebound & (np.abs(jumps) < 100), True))) + 1
+
+
 def failed_gauge(temperature: Array, strain: Array) -> Mask:
     """Rows that repeat the length, although heat or the gauge's noise must have changed it.
 
@@ -91,13 +100,12 @@ def spikes(clock: Array, temperature: Array, strain: Array) -> Mask:
 
 def _stand_out(values: Array, clock: Array) -> Mask:
     least = 5 * noise(values, clock)
-    steps = np.diff(values)
-    pace = running_median(np.abs(steps), 9)
+    changes, seconds = np.diff(values), np.diff(clock)
+    pace = running_median(np.abs(changes), 9)
     found = np.abs(values - running_median(values, 7)) > least + 3.5 * np.append(pace, pace[-1])
     # On a fast ramp a spike is no larger than a step, but it goes out and comes straight back.
-    seconds = np.diff(clock)
-    seconds = seconds if seconds.min() > 0 else np.ones(len(steps))
-    surprise = steps - running_median(steps / seconds, 5) * seconds
+    seconds = seconds if seconds.min() > 0 else np.ones(len(changes))
+    surprise = changes - running_median(changes / seconds, 5) * seconds
     out_and_back = surprise[:-1] * surprise[1:] < 0
     size = np.minimum(np.abs(surprise[:-1]), np.abs(surprise[1:]))
     found[1:-1] |= out_and_back & (size > least + 0.2 * pace[1:])

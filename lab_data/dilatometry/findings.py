@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from lab_data.dilatometry.cleaning import Trace
-from lab_data.dilatometry.curve import Curve
+from lab_data.dilatometry.curve import Array, Curve
 from lab_data.dilatometry.hold import Kinetics
 from lab_data.dilatometry.programme import ThermalCycle
-from lab_data.dilatometry.tangents import Construction, Method
+from lab_data.dilatometry.tangents import Method
 from lab_data.records import Value
 
 
@@ -48,30 +48,14 @@ EXPLANATIONS = {
 }
 
 
-READINGS = (
-    "Ac1",
-    "Ac3",
-    "Ms",
-    "T_iso",
-    "hold_s",
-    "t90",
-    "Ms_RA",
-    "cooling_rate",
-    "cooling_start",
-    "cooling_finish",
-    "Ms_secondary",
-    "Ms_cct",
-    "T_soak",
-    "soak_s",
-    "quench_rate",
-    "dilatation",
-    "t90_estimate",
-    "pearlite_seen",
-    "strain",
-    "strain_rate",
-    "T_deform",
-)
-_CONDITIONS = ("T_soak", "soak_s", "hold_s", "quench_rate", "strain", "strain_rate", "T_deform")
+_MAIN = ("Ac1", "Ac3", "Ms", "T_iso", "hold_s", "t90", "Ms_RA", "cooling_rate")
+_OF_COOLINGS = ("cooling_start", "cooling_finish", "Ms_secondary", "Ms_cct")
+_OF_HOLDS = ("T_soak", "soak_s", "quench_rate", "dilatation", "t90_estimate", "pearlite_seen")
+_OF_BLOWS = ("strain", "strain_rate", "T_deform")
+READINGS = (*_MAIN, *_OF_COOLINGS, *_OF_HOLDS, *_OF_BLOWS)
+_LARGEST_SD = {"Ms": 12.0, "Ac": 20.0, "cooling_start": 30.0, "cooling_finish": 30.0}
+"""Kelvins. A reading whose name starts so is withheld if it is less certain."""
+_CONDITIONS = ("T_soak", "soak_s", "hold_s", "quench_rate", *_OF_BLOWS)
 _ALWAYS_PROVEN = ("Ac1", "Ac3", "Ms")
 _ALSO_PROVEN = {
     Kind.HOLD: ("t90", "Ms_RA", "dilatation"),
@@ -94,7 +78,15 @@ class Expansion:
     """By the lever rule, as a share of all that transformed on the same cooling."""
     expansion: float = 0.0
     """The strain by which it left the line of what went before."""
-    constructions: tuple[Construction, ...] = field(default=(), repr=False)
+    constructions: tuple[Array, ...] = field(default=(), repr=False)
+
+    def summary(self) -> dict[str, object]:
+        values = {"start": self.start, "finish": self.finish, "fraction": self.fraction}
+        return {
+            "product": "martensite" if self.martensite else "ferrite, pearlite or bainite",
+            **{name: _plain(value) for name, value in values.items()},
+            "uncertainty": {name: value.uncertainty for name, value in values.items()},
+        }
 
 
 @dataclass(eq=False)
@@ -111,13 +103,27 @@ class Analysis:
     kinetics: Kinetics | None = field(repr=False)
     kind: Kind = Kind.HEATING_ONLY
     transformations: list[Expansion] = field(default_factory=list)
-    constructions: list[Construction] = field(default_factory=list, repr=False)
+    constructions: list[Array] = field(default_factory=list, repr=False)
     """The lines that the readings rest on, for the plot."""
 
     def __getitem__(self, name: str) -> Value | None:
         if name not in READINGS:
             raise KeyError(name)
         return self.readings.get(name)
+
+    def add(self, stages: list[Expansion]) -> None:
+        self.transformations += stages
+        self.constructions += [line for stage in stages for line in stage.constructions]
+
+    def withhold_vague_readings(self) -> None:
+        """Takes out the readings that are too uncertain to use, and notes them."""
+        vague = {name: value for name, value in self.readings.items() if _is_vague(name, value)}
+        self.readings = {name: v for name, v in self.readings.items() if name not in vague}
+        if listed := ", ".join(f"{name} ({v} ± {v.uncertainty:g})" for name, v in vague.items()):
+            self.notes.append(
+                f"The log is too sparse or too noisy to give {listed}. "
+                "Log a row at least every 5 K of a ramp, and every second early in a hold."
+            )
 
     @property
     def process(self) -> dict[str, float]:
@@ -144,27 +150,15 @@ class Analysis:
             **{name: _plain(self[name]) for name in READINGS},
             "kind": self.kind.value,
             "method": self.method,
-            "uncertainty": {
-                name: value.uncertainty
-                for name, value in self.readings.items()
-                if value.uncertainty is not None
-            },
-            "transformations": [
-                {
-                    "product": "martensite" if each.martensite else "ferrite, pearlite or bainite",
-                    "start": _plain(each.start),
-                    "finish": _plain(each.finish),
-                    "fraction": _plain(each.fraction),
-                    "uncertainty": {
-                        "start": each.start.uncertainty,
-                        "finish": each.finish.uncertainty,
-                        "fraction": each.fraction.uncertainty,
-                    },
-                }
-                for each in self.transformations
-            ],
+            "uncertainty": {n: v.uncertainty for n, v in self.readings.items() if v.uncertainty},
+            "transformations": [each.summary() for each in self.transformations],
             "notes": list(self.notes),
         }
+
+
+def _is_vague(name: str, value: Value) -> bool:
+    limits = _LARGEST_SD | {"dilatation": max(0.03, 0.15 * value.number)}
+    return any(name.startswith(key) and (value.uncertainty or 0) > sd for key, sd in limits.items())
 
 
 def _plain(value: Value | None) -> float | str | None:

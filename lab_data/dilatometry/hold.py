@@ -1,84 +1,53 @@
 """t90 and the length gained in a hold, and whether the hold came to its end."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from lab_data.dilatometry.cleaning import AUSTENITE_EXPANSION, Trace
 from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.dwells import Hold
-from lab_data.dilatometry.robust import (
-    bin_means,
-    noise,
-    robust_sd,
-    roughness,
-    running_median,
-    steps,
-)
-from lab_data.dilatometry.tail import FITTED_FROM, USUAL_DRIFT, fit_tail
-from lab_data.dilatometry.usable import T90_SHARE
+from lab_data.dilatometry.fitting import burr, grid, mean_and_sd, weigh_shapes
+from lab_data.dilatometry.programme import Dwell
+from lab_data.dilatometry.robust import bin_means, noise, running_median, steps
 from lab_data.records import Value
 
 Outcome = Literal["finished", "unfinished", "shrinking", "nothing", "unresolved"]
 
-_DIP_BEGINS_S, _SETTLING_S, DEEPEST_DIP = 0.2, 4.0, 2.5e-4
-"""Between these seconds of a hold the length dips so far, as the specimen's ends catch up."""
+T90_SHARE = 0.15
+"""A t90 that is less certain than this share of itself is given as a bound."""
+_SETTLING_S, DEEPEST_DIP = 4.0, 2.5e-4
+"""In these first seconds of a hold the length dips so far, as the specimen's ends catch up."""
 _LEAST_RISE = 3e-4
 """Strain; about 4 % of bainite."""
-_LEVEL_TAIL, _STILL_RISING, _LARGEST_DRIFT = 0.05, 0.07, 0.25
-"""Slopes at the end of a hold, as the share of the rise that they would add over its length."""
-_LARGEST_WAVE = 2.5e-5
-"""Strain by which cooling water may swing the length."""
-_SUDDEN = 0.6
-"""A rise with this share in one row may be martensite, or a slip of the rod."""
+_USUAL_DRIFT = 9e-5
+"""Strain over a hold of up to an hour, as a standard deviation. It grows as a random walk's."""
 _BAINITE_SHRINKS = 8e-4
 """By how much less a specimen expands per kelvin, for each unit of strain that it has gained."""
+_EXPONENTS = np.geomspace(0.6, 6, 40)
+_TAILS, _TAIL_ODDS = [0.5, 0.75, 1, 1.4, 2, 3, 6, 1000], [0.3, 0.6, 1, 1, 1, 1, 1, 5]
+"""The S-curves that a hold may follow; see `burr`."""
 
 
 @dataclass(frozen=True, eq=False)
-class Kinetics:
-    """What happened during a hold."""
+class Rise:
+    """The strain of a hold against its seconds, as means over short stretches."""
 
-    outcome: Outcome
-    t90: Value
-    """A bound unless the hold is finished."""
-    not_before: Value
-    """The bound that holds however uncertain t90 is."""
-    gain: tuple[float, float]
-    """The strain gained by the end of the hold, and its uncertainty."""
-    early: float
-    """How much of it came before the first row."""
     time: Array
     strain: Array
-    """Smoothed, and freed of swings in temperature, of steps and of drift."""
     noise: Array
-    """The standard deviation of each ``strain``, slow waves included."""
-    levels: tuple[float, float]
-    """The strains that count as 0 and 100 %."""
-    slipped: bool
-    """Whether a step was taken out."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Series:
-    """Means over short stretches of the hold."""
-
-    time: Array
-    strain: Array
 
     def tail(self, share: float) -> tuple[float, float, float]:
         """The last part's level, what its slope would add over the hold, and its scatter."""
         first = np.searchsorted(self.time, (1 - share) * self.time[-1])
         rows = slice(max(0, min(int(first), len(self.time) - 4)), None)
-        x, y = self.time[rows] / self.time[-1], self.strain[rows] - self.strain[rows].mean()
-        x = x - x.mean()
+        x, y = (each[rows] - each[rows].mean() for each in (self.time, self.strain))
         slope = float(x @ y / (x @ x)) if x.any() else 0.0
-        return float(self.strain[rows].mean()), slope, float(np.std(y - slope * x))
+        return float(self.strain[rows].mean()), slope * self.time[-1], float(np.std(y - slope * x))
 
-    def less(self, drift: float) -> "_Series":
-        return _Series(self.time, self.strain - drift * self.time / self.time[-1])
+    def less(self, drift: float) -> "Rise":
+        return replace(self, strain=self.strain - drift * self.time / self.time[-1])
 
     def time_to(self, level: float) -> float:
         """The time spent below ``level``, on which noise has no bias, up to the highest point."""
@@ -88,115 +57,88 @@ class _Series:
         return float(self.time[0] + below @ np.diff(self.time[:stop]))
 
 
-@dataclass(frozen=True)
-class _Ending:
-    """How a hold ended. The numbers are strains."""
+@dataclass(frozen=True, eq=False)
+class Kinetics:
+    """What happened during a hold."""
 
     outcome: Outcome
-    level: float
-    """What counts as 100 %, once ``drift`` is taken out."""
-    sd: float
-    """Of that level, as far as it moves t90."""
-    drift: float = 0.0
-    drift_sd: float = 0.0
+    t90: Value
+    """A bound, unless the hold is finished and well logged."""
+    gain: tuple[float, float]
+    """The strain gained by the end of the hold, and its uncertainty."""
+    early: float
+    """How much of it came before the first row."""
+    rise: Rise
+    """Freed of swings in temperature, of steps and of drift."""
+    levels: tuple[float, float]
+    """The strains that count as 0 and 100 %."""
+    slipped: bool
+    """Whether a step was taken out."""
 
 
-def read_hold(run: Trace, hold: Hold) -> Kinetics:
+def read_hold(run: Trace, hold: Dwell) -> Kinetics:
     time = np.maximum(run.clock[hold.rows] - hold.began, 0)
     swing = np.nan_to_num(run.temperature[hold.rows] - hold.temperature)
     gained = np.clip(run.strain[hold.rows] - run.strain[hold.rows.start], 0, 8e-3)
     raw = run.strain[hold.rows] - (AUSTENITE_EXPANSION - _BAINITE_SHRINKS * gained) * swing
     row_noise = noise(raw, time)
-    series, counts, slipped = _smoothed(time, raw, row_noise)
-    early = _before_the_first_row(time, raw, row_noise)
-    smooth = running_median(series.strain, 5)
-    smooth[:2], smooth[-2:] = series.strain[:2], series.strain[-2:]
-    settled = smooth[series.time >= min(_SETTLING_S, time[-1] / 4)]
-    peak = int(np.argmax(settled))
-    # The dip may pass or may last, so zero is the lower of the lengths before and after it.
-    first = np.median(raw[:5][time[:5] <= time[0] + 0.5]) - early
-    start, top = float(min(first, settled[: peak + 1].min())), float(settled[peak])
-    leap = _leap(series, start)
-    zero_sd = math.hypot(early / 2, row_noise, (first - start) / 3, leap / 1.5, 1e-5)
-    if time[0] > _DIP_BEGINS_S and not early:
-        # The first row lies within the dip already, so a small leap from it is the dip's passing.
-        start += min(leap, DEEPEST_DIP)
-    rise, last = top - start, float(settled[-1])
-    least = max(_LEAST_RISE, 4 * row_noise)
-    wander = series.tail(0.25)[2]
-    if rise < least or (np.ptp(settled[: peak + 1]) < least and rise < 3 * least and not early):
-        start = float(np.median(settled[: max(3, len(settled) // 4)]))
-        ending = _Ending("shrinking" if top - last > 3 * least else "nothing", start, wander)
-    elif max(early, np.diff(series.strain).max()) > _SUDDEN * rise:
-        ending = _Ending("unresolved", last, wander)
+    rise, slipped = _smoothed(time, raw, row_noise)
+    settled = rise.strain[rise.time >= min(_SETTLING_S, time[-1] / 4)]
+    settled[2:-2] = running_median(settled, 5)[2:-2]
+    climb, last = settled[: np.argmax(settled) + 1], float(settled[-1])
+    start, zero_sd, early = _find_zero(time, raw, row_noise, rise, climb.min())
+    height, least, ripple = climb[-1] - start, max(_LEAST_RISE, 4 * row_noise), rise.tail(0.25)[2]
+    outcome: Outcome
+    end, sd, drift, drift_sd = last, ripple, 0.0, 0.0
+    if height < least or (np.ptp(climb) < least and height < 3 * least and not early):
+        start = end = float(np.median(settled[: max(3, len(settled) // 4)]))
+        outcome = "shrinking" if climb[-1] - last > 3 * least else "nothing"
+    elif max(early, np.diff(rise.strain).max()) > 0.6 * height:
+        # What comes mostly within one row may be martensite, or a slip of the rod.
+        outcome = "unresolved"
     else:
-        fell = top - last > _LEVEL_TAIL * rise + 3 * (row_noise + wander)
-        ending = _ending(series, (start, top, last), row_noise, fell)
-    # An unfinished hold goes on rising between its last row and its end.
-    rest = max(hold.duration / series.time[-1] - 1, 0) * (ending.outcome == "unfinished")
-    unseen = series.tail(0.05)[1] * rest
-    series = series.less(ending.drift)
-    t90, not_before = _t90(series, start, ending.level, math.hypot(ending.sd, zero_sd / 10))
-    gain, drift_sd = ending.level - start, ending.drift_sd
-    if ending.outcome != "finished":
-        t90 = Value(_rounded(hold.duration), ">") if ending.outcome == "nothing" else not_before
+        drift, to_come, drift_sd = _fit_tail(rise, start, height)
+        levelled = rise.less(drift)
+        plateau, slope, ripple = levelled.tail(0.12)
+        t90 = levelled.time_to(start + 0.9 * (plateau - start))
+        # Drift lifts the curve at t90 too, so only the rest of it moves t90.
+        unsure = 0.9 * to_come + (0.9 - t90 / time[-1]) * drift_sd
+        latest = levelled.time_to(start + 0.9 * (plateau - start) + unsure)
+        level = slope < 0.07 * height + 30 * ripple and t90 < 0.7 * time[-1]
+        fell = climb[-1] - last > 0.05 * height + 3 * (row_noise + sd)
+        if fell and min(drift / 5, slope) < -0.05 * height:
+            outcome, end, drift = "shrinking", climb[-1], 0.0
+        elif level and latest < (1 + T90_SHARE) * t90 and drift_sd < height / 10:
+            outcome, end, sd = "finished", plateau, math.hypot(1.5 * ripple, 0.8 * unsure)
+        else:
+            # Less what may be drift, the bound on t90 holds either way.
+            drift = float(np.clip(drift + drift_sd / 2 * (drift > _USUAL_DRIFT), 0, height / 2))
+            outcome, end, sd = "unfinished", last - drift, ripple
+    gain, gain_sd = end - start, drift_sd / 2
+    if outcome != "finished":
+        # The hold went on between its last row and its end.
+        unseen = rise.tail(0.05)[1] * max(hold.duration / rise.time[-1] - 1, 0)
         gain = last + unseen - start
         # A loss of length is all the instrument's, and of a gain seldom over an eighth.
-        drift_sd = max(USUAL_DRIFT, min(ending.drift, gain / 8), -gain / 1.5)
-    return Kinetics(
-        outcome=ending.outcome,
-        t90=t90,
-        not_before=not_before,
-        gain=(gain, math.hypot(ending.sd, drift_sd, zero_sd, unseen / 2)),
-        early=early,
-        time=series.time,
-        strain=series.strain,
-        noise=np.hypot(row_noise / np.sqrt(counts), min(wander, _LARGEST_WAVE)),
-        levels=(start, ending.level),
-        slipped=slipped,
-    )
+        gain_sd = math.hypot(max(_USUAL_DRIFT, min(drift, gain / 8), -gain / 1.5), unseen / 2)
+    rise = rise.less(drift)
+    found = _t90(rise, start, end, math.hypot(sd, zero_sd / 10), outcome == "finished")
+    found = Value(_rounded(hold.duration), ">") if outcome == "nothing" else found
+    gain_sd = math.hypot(sd, gain_sd, zero_sd)
+    return Kinetics(outcome, found, (gain, gain_sd), early, rise, (start, end), slipped)
 
 
-def _ending(
-    series: _Series, levels: tuple[float, float, float], noise: float, fell: bool
-) -> _Ending:
-    """How a hold that rose ended. ``levels`` are its first, highest and last strain."""
-    start, top, last = levels
-    rise = top - start
-    tail = fit_tail(
-        series.time, series.strain, series.time_to(start + FITTED_FROM * rise), rise, noise
-    )
-    levelled = series.less(tail.drift)
-    end, slope, ripple = levelled.tail(0.12)
-    if fell and (tail.drift < -_LARGEST_DRIFT * rise or slope < -_LEVEL_TAIL * rise):
-        return _Ending("shrinking", top, ripple)
-    # A drift that does not last to the end was the transformation's.
-    sd = max(tail.sd, min(tail.drift, -4 * levelled.tail(0.3)[1]))
-    t90 = levelled.time_to(start + 0.9 * (end - start))
-    taken = t90 / series.time[-1]
-    # Drift lifts the curve at t90 too, so only the rest of it moves t90.
-    unsure = 0.9 * tail.to_come + (0.9 - taken) * sd
-    latest = levelled.time_to(start + 0.9 * (end - start) + unsure)
-    level = slope < _STILL_RISING * rise + 30 * ripple and taken < 0.7
-    if level and latest < (1 + T90_SHARE) * t90 and sd < rise / 10:
-        return _Ending("finished", end, math.hypot(1.5 * ripple, 0.8 * unsure), tail.drift, sd / 2)
-    # Less what may be drift, the bound on t90 holds either way.
-    drift = float(np.clip(tail.drift + sd / 2 * (tail.drift > USUAL_DRIFT), 0, rise / 2))
-    return _Ending("unfinished", last - drift, ripple, drift)
-
-
-def _smoothed(time: Array, strain: Array, row_noise: float) -> tuple[_Series, Array, bool]:
-    """Means over 3 % of the time elapsed, their counts of rows, and whether the rod slipped."""
+def _smoothed(time: Array, strain: Array, row_noise: float) -> tuple[Rise, bool]:
+    """Means over 3 % of the time elapsed, without slips of the rod; and whether there were any."""
     jumps = _slips(time, strain, 7 * row_noise)
-    strain = strain - np.append(0, np.cumsum(jumps))
     share = time / max(time[-1], 1e-9)
     stretch = np.floor(np.log(np.clip(share, 1e-6, 1 / 3)) / 0.03) + np.floor(100 * share)
-    (time, strain), count = bin_means(stretch, time, strain)
-    # A slip that is lost in the noise of single rows, or takes several, shows in the means.
-    least = 7 * np.maximum(row_noise / np.sqrt(count[1:]), robust_sd(roughness(time, strain)[-50:]))
-    slow = _slips(time, strain, least)
-    slipped = bool(np.abs(np.append(jumps, slow)).max() > 1e-4)
-    return _Series(time, strain - np.append(0, np.cumsum(slow))), count, slipped
+    (time, strain), count = bin_means(stretch, time, strain - np.append(0, np.cumsum(jumps)))
+    # A slip that is lost in the noise of single rows shows in the means.
+    errors = row_noise / np.sqrt(count)
+    faint = _slips(time, strain, 7 * np.maximum(errors[1:], noise(strain[-52:], time[-52:])))
+    rise = Rise(time, strain - np.append(0, np.cumsum(faint)), errors)
+    return rise, bool(np.abs(np.append(jumps, faint)).max() > 1e-4)
 
 
 def _slips(time: Array, strain: Array, least: Array | float) -> Array:
@@ -218,42 +160,100 @@ def _slips(time: Array, strain: Array, least: Array | float) -> Array:
     return np.where(alone, surplus, jumps)
 
 
-def _before_the_first_row(time: Array, strain: Array, row_noise: float) -> float:
-    """The rise, drawn back from the first rows of a sparse log to the start of the hold."""
-    if time[0] < 0.5 or len(time) < 3 or np.diff(time[:3]).min() <= 0:
-        return 0.0
-    rises = np.diff(strain[:3]) - [DEEPEST_DIP * (time[0] < _SETTLING_S), 0]
+def _find_zero(
+    time: Array, strain: Array, row_noise: float, rise: Rise, lowest: float
+) -> tuple[float, float, float]:
+    """The strain at the hold's start, its uncertainty, and what was gained before the first row."""
+    early, rises = 0.0, np.diff(strain[:3]) - [DEEPEST_DIP * (time[0] < _SETTLING_S), 0]
     goes_on = rises[1] > 4 * row_noise or rises[0] > max(np.ptp(strain) / 4, _LEAST_RISE)
-    if rises[0] < 4 * row_noise or not goes_on:
-        return 0.0
-    first, second = rises / np.diff(time[:3])
-    slowing = np.clip(first / max(second, first / 10), 0.3, 10)
-    return float(time[0] * first * slowing ** min(0.5 + time[0] / (time[1] - time[0]) / 2, 1))
+    if time[0] >= 0.5 and np.diff(time[:3]).min() > 0 and rises[0] > 4 * row_noise and goes_on:
+        # The first rows of a sparse log are drawn back to the start, with their change in pace.
+        paces = rises / np.diff(time[:3])
+        slowing = np.clip(paces[0] / max(paces[1], paces[0] / 10), 0.3, 10)
+        early = time[0] * paces[0] * slowing ** min(0.5 + time[0] / (time[1] - time[0]) / 2, 1)
+    # The dip may pass or may last, so zero is the lower of the lengths before and after it.
+    first = np.median(strain[:5][time[:5] <= time[0] + 0.5]) - early
+    zero = float(min(first, lowest))
+    # The leap is what the first seconds gained beyond all that the pace after them accounts for.
+    moment = rise.time[1:].take(np.searchsorted(rise.time[1:], _SETTLING_S), mode="clip")
+    sooner, later = np.interp([moment, 2 * moment], rise.time, rise.strain)
+    leap = max(sooner - zero - 3 * max(later - sooner, 0), 0)
+    sd = math.hypot(early / 2, row_noise, (first - zero) / 3, leap / 1.5, 1e-5)
+    # If the first row lies within the dip already, a small leap from it is the dip's passing.
+    return zero + min(leap, DEEPEST_DIP) * (time[0] > 0.2 and not early), sd, early
 
 
-def _leap(series: _Series, start: float) -> float:
-    """What the first seconds gained beyond all that the pace after them accounts for."""
-    row = np.clip(np.searchsorted(series.time, _SETTLING_S), 1, len(series.time) - 1)
-    settled = series.time[row]
-    first, second = np.interp([settled, 2 * settled], series.time, series.strain)
-    return float(max(first - start - 3 * max(second - first, 0), 0))
+def _fit_tail(rise: Rise, start: float, height: float) -> tuple[float, float, float]:
+    """Fits an S-curve and a straight drift to the last quarter of a rise of this ``height``.
+
+    Returns the drift over the hold, the strain that the transformation had yet to add, and the
+    standard deviation of the length that it was heading for.
+    """
+    time, begins = rise.time, rise.time_to(start + 0.75 * height)
+    late = (time >= min(begins, time[-3:][0])) & (time > 0)
+    if np.count_nonzero(late) < 3 or begins <= 0:
+        return 0.0, height, height
+    share, strain = time[late] / time[-1], rise.strain[late] - rise.strain[-1]
+    # Halfway between even steps in time and in its logarithm.
+    way = 1 + (np.log(share) / -np.log(share[0]) + (share - 1) / (1 - share[0])) / 2
+    (x, y, way), count = bin_means(np.round(14 * way), share, strain, way)
+    exponent, tail = grid(_EXPONENTS, _TAILS)
+    shapes = burr(x * time[-1] / begins, 0.75, exponent, tail) - 1
+    prior = np.log(np.interp(tail, _TAILS, _TAIL_ODDS))
+    # A real curve may miss the formula by 3 % of what is still to come.
+    variance = rise.noise.max() ** 2 / count + (0.03 * np.ptp(y) * np.exp(-4 * way)) ** 2
+    # Now and then an instrument drifts far more than usual, which only a long tail can show.
+    usual, long = _USUAL_DRIFT * np.sqrt(max(time[-1] / 3600, 1)), x[0] < 0.35
+    drift = long * min(np.polyfit(x[-4:], y[-4:], 1)[0], height / 4)
+    for _ in range(3 if long else 1):
+        drifting = max(usual, abs(drift)) ** 2 * x
+        covariance = height**2 + np.outer(drifting, x) + np.diag(variance)
+        found = weigh_shapes(y, covariance, shapes, prior, (height, height / 3))
+        weights = np.linalg.solve(covariance + found.misfit**2 * np.eye(len(x)), drifting)
+        drifts = (y - found.sizes[:, None] * shapes) @ weights
+        drift = float(found.chances @ drifts)
+    to_come = -found.sizes * shapes[:, -1]
+    # A straight rise far beyond the usual drift may as well be a second, slow transformation.
+    unusual = max(drift, 0) * np.interp(drift / usual, [1.5, 4], [0.45, 1])
+    spread = mean_and_sd(to_come - drifts, found.chances)[1]
+    return drift, float(found.chances @ to_come), math.hypot(spread, unusual)
 
 
-def _t90(series: _Series, start: float, end: float, sd: float) -> tuple[Value, Value]:
-    """t90 as a value, and as a lower bound that surely holds.
+def _t90(rise: Rise, start: float, end: float, sd: float, finished: bool) -> Value:
+    """The time to 90 % of the way from ``start`` to ``end``, or a lower bound that surely holds.
 
     The uncertainty is what ``sd`` in the strain makes in time, and the gap between rows.
     """
-    level, sd = start + 0.9 * (end - start), np.hypot(sd, 0.004 * (end - start))
-    sooner, t90, later = (series.time_to(level + shift) for shift in (-sd, 0, sd))
-    row = int(np.searchsorted(series.time, t90))
-    before, after = np.append(0, series.time)[row], series.time[min(row, len(series.time) - 1)]
+    level, sd = start + 0.9 * (end - start), math.hypot(sd, 0.004 * (end - start))
+    sooner, t90, later = (rise.time_to(level + shift) for shift in (-sd, 0, sd))
+    row = int(np.searchsorted(rise.time, t90))
+    before, after = np.append(0, rise.time).take([row, row + 1], mode="clip")
     # A chord between two rows cuts the corner of the curve.
     chord = min(2 * (after - t90) * (t90 - before) / max(t90, 0.1), (after - before) / 2)
-    error = math.hypot((later - sooner) / 2, chord, series.time[0] / 2.5, 0.5)
-    surely = min(before, series.time_to(level - 3 * sd)) - series.time[0]
-    bound = t90 if error < T90_SHARE * t90 else surely
-    return Value(_rounded(t90), uncertainty=_rounded(error)), Value(_rounded(bound), ">")
+    error = math.hypot((later - sooner) / 2, chord, rise.time[0] / 2.5, 0.5)
+    if error > T90_SHARE * t90:
+        return Value(_rounded(min(before, rise.time_to(level - 3 * sd)) - rise.time[0]), ">")
+    return Value(_rounded(t90), "=", _rounded(error)) if finished else Value(_rounded(t90), ">")
+
+
+def estimate_t90(kinetics: Kinetics) -> Value | None:
+    """The t90 that an unfinished hold was heading for, once its rise has begun to slow."""
+    rise, (start, end), moments = kinetics.rise, kinetics.levels, np.arange(1, 41) / 40
+    seen = np.interp(moments * rise.time[-1], rise.time, rise.strain) / (end - start)
+    pace = seen[6:] - seen[:-6]
+    decades, exponent, tail = grid(np.linspace(-0.4, 1.6, 81), _EXPONENTS[3:-3], [1, 2, 5, 1000])
+    shapes = burr(moments / 10**decades, 0.9, exponent, tail)
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    misfit = seen.var() - (shapes @ seen) ** 2 / (shapes**2).sum(axis=1) / len(seen)
+    # A real curve departs from any formula in some five long waves, not point by point.
+    weights = np.exp(-5 * (misfit - misfit.min()) / (2 * (misfit.min() + 0.002**2)))
+    mean, spread = mean_and_sd(decades, weights)
+    t90 = max(rise.time[-1] * 10**mean, kinetics.t90.number)
+    # The further it reaches past what was seen, the more rests on the family of curves.
+    sd = math.hypot(spread, 0.03, 0.3 * np.log10(t90 / kinetics.t90.number))
+    value = Value(float(f"{t90:.3g}"), uncertainty=float(f"{t90 * np.log(10) * sd:.2g}"))
+    # Specimens of one melt scatter by 0.2 decades, so a vaguer estimate adds nothing.
+    return value if pace[-1] <= 0.8 * pace.max() and sd <= 0.2 else None
 
 
 def _rounded(seconds: float) -> float:

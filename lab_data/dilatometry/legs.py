@@ -1,6 +1,7 @@
 """A heating or a cooling as strain against temperature, on a grid of one kelvin."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,8 +25,7 @@ _FASTEST = 2e-4
 """Strain per kelvin that no transformation reaches."""
 
 
-@dataclass(frozen=True)
-class StraightLine:
+class StraightLine(NamedTuple):
     """A straight line of strain against temperature."""
 
     slope: float
@@ -33,6 +33,10 @@ class StraightLine:
 
     def at(self, temperature: ArrayLike) -> Array:
         return self.slope * np.asarray(temperature) + self.intercept
+
+    def piece(self, first: float, last: float) -> Array:
+        """The temperatures and the strains of the line's two ends."""
+        return np.array([[first, last], self.at([first, last])])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +56,22 @@ class Leg:
     def __len__(self) -> int:
         return len(self.temperature)
 
-    def line(self, start: int, stop: int) -> StraightLine:
-        """The least-squares line through those of the points start to stop that exist."""
-        start = min(max(start, 0), len(self) - 2)
-        points = slice(start, max(stop + 1, start + 2))
+    def line(self, *ends: SupportsInt) -> StraightLine:
+        """The least-squares line through those of the points between two ``ends`` that exist."""
+        start = min(max(min(map(int, ends)), 0), len(self) - 2)
+        points = slice(start, max(*map(int, ends), start + 1) + 1)
         return StraightLine(*np.polyfit(self.temperature[points], self.strain[points], 1))
 
-    def slopes(self, before: int, after: int) -> tuple[Array, Array]:
-        """Least-squares slopes around every point, and their standard errors."""
+    def scatter(self, *ends: SupportsInt) -> float:
+        """The standard deviation of the points between two ``ends`` about their line."""
+        residuals = self.strain - self.line(*ends).at(self.temperature)
+        return float(residuals[min(map(int, ends)) : max(map(int, ends)) + 1].std())
+
+    def slopes(self, before: int, after: int | None = None) -> tuple[Array, Array]:
+        """Least-squares slopes over so many kelvins around each point, and their errors."""
         points = np.arange(len(self))
         start = np.clip(points - before, 0, len(self) - 2)
-        stop = np.clip(points + after + 1, start + 2, len(self))
+        stop = np.clip(points + (before if after is None else after) + 1, start + 2, len(self))
         count = stop - start
 
         def total(values: Array) -> Array:
@@ -102,7 +111,7 @@ def make_leg(run: Trace, rows: slice) -> Leg | None:
     if x[-1] - x[0] < _SHORTEST_K:
         return None
     spacing = np.gradient(x)
-    row_noise = run.noise
+    row_noise = noise(run.strain, run.clock)
     if len(x) >= _FEWEST_POINTS:
         rough = roughness(x, y)
         weights = np.sqrt(running_median(count, 5)[1:-1])

@@ -1,14 +1,14 @@
 """Statistics of a series that its outliers do not move."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from lab_data.dilatometry.curve import Array
 
 
 def running_median(values: Array, width: int) -> Array:
     """Leaves a steady rise or fall as it is, except at the ends."""
-    return median_filter(values, width, mode="mirror")
+    return scipy.ndimage.median_filter(values, width, mode="mirror")
 
 
 def bin_means(bins: Array, *series: Array) -> tuple[Array, Array]:

@@ -14,18 +14,15 @@ from lab_data.dilatometry.curve import Array
 from lab_data.errors import Refusal
 from lab_data.records import File
 from lab_data.tables import decode, read_grids
-from lab_data.workbooks import Cell, is_workbook
+from lab_data.workbooks import is_workbook
 
-MAX_ROWS = 2_000_000
-MAX_HEADING_ROWS = 300
-MAX_LINE_LENGTH = 4_000
+MAX_ROWS, MAX_HEADING_ROWS, MAX_LINE_LENGTH = 2_000_000, 300, 4_000
 
 SPACES = " "
 # The comma comes last, since it may be the decimal mark between any of the others.
-_DELIMITERS = (";", "\t", "|", SPACES, ",")
+_DELIMITERS = ";\t| ,"
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d+)?|[.,]\d+)([eE][+-]?\d+)?")
 _MISSING = ["", "-", "--", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null"]
-_ROWS_THAT_MAKE_A_BLOCK = 5
 
 
 @dataclass(frozen=True)
@@ -35,18 +32,13 @@ class RunTable:
     name: str
     heading: list[list[str]]
     """The rows above the numbers. With columns set apart by spaces, each is one cell."""
-    first_rows: list[list[Cell]]
-    body: str | list[list[Cell]] = field(repr=False)
-    delimiter: str = ""
+    first_rows: list[list[str]]
+    body: str = field(repr=False)
+    delimiter: str
 
     @property
     def width(self) -> int:
         return max(place + 1 for row in self.first_rows for place, c in enumerate(row) if c != "")
-
-    @property
-    def starts_with_row_numbers(self) -> bool:
-        cells = [_number(row[0]) for row in self.first_rows]
-        return bool(np.all(np.diff(np.array(cells, dtype=float)) == 1))
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """Shape (rows, columns). An empty cell is NaN, and text may follow the last numbers."""
@@ -69,16 +61,13 @@ class RunTable:
         return numbers[filled]
 
     def _cells(self) -> pd.DataFrame:
-        columns = range(self.width)
-        if not isinstance(self.body, str):
-            return pd.DataFrame(self.body).reindex(columns=columns).replace(_MISSING, np.nan)
         self._check_size_and_ending(self.body)
         try:
             return pd.read_csv(
                 StringIO(self.body if self.delimiter == "," else self.body.replace(",", ".")),
                 sep=r"\s+" if self.delimiter == SPACES else self.delimiter,
-                names=columns,
-                usecols=columns,
+                names=range(self.width),
+                usecols=range(self.width),
                 index_col=False,
                 na_values=_MISSING,
                 skipinitialspace=True,
@@ -110,52 +99,44 @@ class RunTable:
 @lru_cache(maxsize=1)
 def find_table(file: File) -> RunTable | None:
     """The file's block of numbers, if it has one. Cached, since `is_curve` asks first."""
-    if is_workbook(file):
-        for grid in sorted(read_grids(file), key=lambda grid: -len(grid.rows)):
-            if block := _find_block(grid.rows[:MAX_HEADING_ROWS]):
-                start, first_rows = block
-                heading = [[str(cell) for cell in row] for row in grid.rows[:start]]
-                return RunTable(file.name, heading, first_rows, grid.rows[start:])
-        return None
-    text = decode(file.content, file.name)
+    if not is_workbook(file):
+        return _find_in_text(file.name, decode(file.content, file.name), _DELIMITERS)
+    for grid in sorted(read_grids(file), key=lambda grid: -len(grid.rows)):
+        rows = ("\t".join(re.sub(r'[\s"]', " ", str(cell)) for cell in row) for row in grid.rows)
+        if table := _find_in_text(file.name, "\n".join([*rows, ""]), "\t"):
+            return table
+    return None
+
+
+def _find_in_text(name: str, text: str, delimiters: str) -> RunTable | None:
+    """The block starts with five rows that are mostly numbers, with no text in between."""
     lines = text[: MAX_HEADING_ROWS * 1000].splitlines(keepends=True)[:MAX_HEADING_ROWS]
-    for delimiter in (each for each in _DELIMITERS if any(each in line for line in lines)):
+    for delimiter in (each for each in delimiters if any(each in line for line in lines)):
         rows = [_split(line, delimiter) for line in lines]
-        if block := _find_block(rows):
-            start, first_rows = block
-            heading = [
-                [line[:MAX_LINE_LENGTH].rstrip()] if delimiter == SPACES else list(map(str, row))
-                for line, row in zip(lines[:start], rows, strict=False)
-            ]
-            body = text[sum(map(len, lines[:start])) :]
-            return RunTable(file.name, heading, first_rows, body, delimiter)
+        block: list[int] = []
+        for place, row in enumerate(rows):
+            filled, numbers = sum(map(bool, row)), sum(_number(c) is not None for c in row)
+            if numbers >= max(2, filled / 2):
+                block.append(place)
+            elif filled > numbers:
+                block = []
+            if len(block) == 5:
+                whole = [[line[:MAX_LINE_LENGTH].rstrip()] for line in lines]
+                heading = (whole if delimiter == SPACES else rows)[: block[0]]
+                body = text[sum(map(len, lines[: block[0]])) :]
+                return RunTable(name, heading, [rows[each] for each in block], body, delimiter)
     return None
 
 
-def _find_block(rows: Sequence[list[Cell]]) -> tuple[int, list[list[Cell]]] | None:
-    """Where the numbers start, and their first rows."""
-    block: list[int] = []
-    for place, row in enumerate(rows):
-        filled = [cell for cell in row if cell != ""]
-        numbers = sum(_number(cell) is not None for cell in filled)
-        if numbers >= max(2, len(filled) / 2):
-            block.append(place)
-        elif len(filled) > numbers:
-            block = []
-        if len(block) == _ROWS_THAT_MAKE_A_BLOCK:
-            return block[0], [rows[place] for place in block]
-    return None
-
-
-def _split(line: str, delimiter: str) -> list[Cell]:
+def _split(line: str, delimiter: str) -> list[str]:
     line = line[:MAX_LINE_LENGTH]
     if delimiter == SPACES:
-        return list(line.split())
+        return line.split()
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip() for cell in cells]
 
 
-def _number(cell: Cell) -> float | None:
+def _number(cell: str | float) -> float | None:
     if not isinstance(cell, str):
         return cell
     cell = cell.strip().replace("\N{MINUS SIGN}", "-")

@@ -1,15 +1,16 @@
-"""Reads where a transformation starts and ends.
+"""Reads where a transformation starts and ends, by tangents or by an offset line.
 
 On heating and on cooling alike, a transformation is a dip in the slope of strain against
-temperature. The functions here take the points of a `Leg` between which one dip lies.
+temperature. On each flank of the dip, the curve returns to a baseline.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from lab_data.dilatometry.curve import Array
 from lab_data.dilatometry.legs import Leg, StraightLine
 from lab_data.dilatometry.robust import running_median
 from lab_data.records import Value
@@ -18,64 +19,125 @@ Method = Literal["tangent", "offset"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
 OFFSET = 1e-4
-_BASELINE_K, _NEAR_K = 80, 40
-_THERMOCOUPLE_K = 2.0
-_DEPARTURE = 0.03
+HOTTEST_MARTENSITE = 520.0
+_BASELINE_K, _THERMOCOUPLE_K = 80, 2.0
+_DEPARTURE, _LEAST_ANGLE = 0.03, 1e-6
 """The curve has left a baseline once its slope has gone this share of the way into the dip."""
-_LEAST_DEPARTURE = 1e-6
 _STRAIGHT = 0.035
 """A stretch is straight if it strays by this share of its rise. A parabola does by 0.075."""
-HOTTEST_MARTENSITE = 520.0
 
 
-@dataclass(frozen=True)
-class Construction:
-    """A piece of a line that a reading rests on, for the plot."""
-
-    line: StraightLine
-    between: tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A temperature, and the construction that gave it."""
+class Reading(NamedTuple):
+    """A temperature, and the pieces of the lines that it rests on, for the plot."""
 
     value: Value
-    constructions: tuple[Construction, ...] = ()
+    constructions: tuple[Array, ...] = ()
 
 
-@dataclass(frozen=True)
-class Dip:
+class Dip(NamedTuple):
     """The steepest point of one transformation, and the tangent there."""
 
     point: int
     tangent: StraightLine
 
 
-@dataclass(frozen=True)
-class Flank:
-    """One side of a dip: the point at which the curve meets its baseline, and that line."""
-
-    point: int
-    baseline: StraightLine
-    far_end: int
-    hidden: float
-    """Kelvins by which the curve had already left its baseline, unseen in the noise."""
-
-
 def find_dip(leg: Leg, start: int, stop: int) -> Dip:
     """The steepest tangent, over a stretch that suits the dip's width and outweighs the noise."""
-    course = running_median(leg.slopes(2, 2)[0], 15)[start : stop + 1]
+    course = running_median(leg.slopes(2)[0], 15)[start : stop + 1]
     bottom = start + int(np.argmin(course))
     width = np.count_nonzero(course < (course.min() + course.max()) / 2)
     for reach in range(int(np.clip(width / 5, 3, 10)), 20):
-        slopes, errors = leg.slopes(reach, reach)
+        slopes, errors = leg.slopes(reach)
         near = np.clip(np.arange(bottom - 15, bottom + 16), start, stop)
         near = np.clip(near, reach, max(reach, len(leg) - 1 - reach))
         point = int(near[np.argmin(slopes[near])])
         if errors[point] < 0.04 * np.ptp(course):
             break
     return Dip(point, leg.line(point - reach, point + reach))
+
+
+@dataclass(frozen=True)
+class Flank:
+    """One side of a dip. Its baseline runs from ``point``, where it is met, to ``far_end``."""
+
+    leg: Leg
+    dip: Dip
+    point: int
+    baseline: StraightLine
+    far_end: int
+    hidden: float
+    """Kelvins by which the curve had already left its baseline, unseen in the noise."""
+
+    def crossing(self) -> Reading:
+        """Where the baseline meets the steepest tangent, or that of a gentler first stage."""
+        leg, (steepest, tangent) = self.leg, self.dip
+        corner = np.argmin(np.abs(leg.temperature - self._meets(tangent)))
+        onset = leg.line(self.point, corner)
+        # A curve that runs straight past the corner of the two lines has an earlier stage.
+        gap = (self.baseline.slope - onset.slope) * abs(corner - self.point)
+        if gap > max(2 * OFFSET, leg.scatter(self.point, corner) / _STRAIGHT):
+            steepest, tangent = (self.point + corner) // 2, onset
+        crossing = self._meets(tangent)
+        # The rounder the onset, the more the crossing depends on where the tangent is laid.
+        rounding = leg.temperature[self.point] - crossing
+        doubt = rounding / (8 if crossing < HOTTEST_MARTENSITE else 3)
+        value, lines = self._reading(crossing, tangent, doubt)
+        reach = leg.temperature[steepest] - crossing
+        return Reading(value, (*lines, tangent.piece(crossing - reach / 2, crossing + 2 * reach)))
+
+    def departure(self) -> Reading:
+        """Where the curve leaves the baseline."""
+        leg, inward = self.leg, 1 if self.dip.point > self.point else -1
+        chord = leg.line(self.point, self.point + 15 * inward)
+        # Noise hides the first of a departure, and a chord to the next row starts it too soon.
+        spacing = leg.spacing[np.clip(self.point + inward, 0, len(leg) - 1)]
+        shift = self._outward * (self.hidden / 2 - max(spacing - 2, 0) / 6)
+        blur = np.sqrt(leg.noise[self.point] * 15 / self._angle(chord))
+        return self._reading(
+            leg.temperature[self.point] + shift, chord, np.hypot(self.hidden, blur)
+        )
+
+    def offset(self) -> Reading:
+        """Where the curve crosses the baseline, shifted by `OFFSET`. A bound if it never does."""
+        leg, shift = self.leg, self._outward * OFFSET
+        before = self.far_end < self.dip.point
+        points = (
+            np.arange(len(leg) - 1, self.far_end - 1, -1) if before else range(self.far_end + 1)
+        )
+        excess = (leg.strain - self.baseline.at(leg.temperature))[points] / shift - 1
+        widest = int(np.argmax(excess))
+        if excess[widest] <= 0:
+            return Reading(Value(float(leg.temperature[points[0]]), "<" if shift > 0 else ">"))
+        # Walk back from the widest gap, summing, so that noise on the baseline cannot cross first.
+        point = int(points[widest + int(np.argmax(np.cumsum(excess[widest:])))])
+        value, (line,) = self._reading(leg.temperature[point], leg.line(point - 5, point + 5))
+        return Reading(value, (line + np.array([[0], [shift]]),))
+
+    @property
+    def _outward(self) -> int:
+        """1 if the baseline is hotter than the dip, else -1."""
+        return (
+            1 if self.leg.temperature[self.far_end] > self.leg.temperature[self.dip.point] else -1
+        )
+
+    def _angle(self, line: StraightLine) -> float:
+        return max(self.baseline.slope - line.slope, _LEAST_ANGLE)
+
+    def _meets(self, line: StraightLine) -> float:
+        low, high = sorted(self.leg.temperature[[self.dip.point, self.far_end]])
+        crossing = (line.intercept - self.baseline.intercept) / self._angle(line)
+        return float(np.clip(crossing, low - 5, high + 5))
+
+    def _reading(self, celsius: float, line: StraightLine, doubt: float = 0) -> Reading:
+        """The baseline's scatter, over the angle at which ``line`` meets it, adds to ``doubt``."""
+        leg, point = self.leg, self.point
+        near = leg.scatter(point, np.clip(self.far_end, point - 40, point + 40))
+        # A long wave in the baseline counts, but not a bump at its far end.
+        scatter = np.clip(leg.scatter(point, self.far_end), near, 2 * near)
+        spacing = leg.spacing[max(point - 15, 0) : point + 16].max()
+        sd = math.hypot(_THERMOCOUPLE_K, spacing / 2, 2 * scatter / self._angle(line), doubt)
+        baseline = self.baseline.piece(*leg.temperature[[self.far_end, self.dip.point]])
+        return Reading(Value(round(float(celsius), 1), uncertainty=round(sd, 1)), (baseline,))
 
 
 def find_flank(leg: Leg, dip: Dip, limit: int, tail: bool = False) -> Flank:
@@ -85,110 +147,20 @@ def find_flank(leg: Leg, dip: Dip, limit: int, tail: bool = False) -> Flank:
     """
     side = 1 if limit > dip.point else -1
     points = np.arange(dip.point, limit + side, side)
-    slopes = leg.slopes(*[12 if tail else 5] * 2)[0][points]
+    slopes = leg.slopes(12 if tail else 5)[0][points]
     heading = side * np.sign(leg.temperature[1] - leg.temperature[0])
     reach = 0
     for _ in range(6):
         beyond = slopes[min(reach + 5, len(points) - 1) :]
-        level = np.quantile(beyond[:150], 0.85) if tail else np.median(beyond[:_BASELINE_K])
+        nearby = max(np.median(beyond[:_BASELINE_K]), 0.7 * np.median(beyond))
+        level = np.quantile(beyond[:150], 0.85) if tail else nearby
         depth = level - dip.tangent.slope
-        margin = max(_DEPARTURE * depth, min(leg.noise[dip.point] / 4, depth / 5), _LEAST_DEPARTURE)
+        margin = max(_DEPARTURE * depth, min(leg.noise[dip.point] / 4, depth / 5), _LEAST_ANGLE)
         # Seen from the dip, strain less a slightly flatter line falls until it meets the baseline.
         height = heading * (leg.strain[points] - (level - margin) * leg.temperature[points])
         reach = int(np.argmin(height[: reach + 50]))
     # A gradual onset has a tail, which a baseline that starts right at its edge would take in.
-    clearance = min(reach, 50, max(0, len(points) - reach - 30) // 2)
-    near = points[max(0, min(reach + clearance, len(points) - 8))]
-    far = points[min(reach + clearance + _BASELINE_K, len(points) - 1)]
+    clear = reach + min(reach, 50, max(0, len(points) - reach - 30) // 2)
+    near, far = points.take([min(clear, len(points) - 8), clear + _BASELINE_K], mode="clip")
     hidden = float(reach * np.clip(margin / max(depth, margin) - _DEPARTURE, 0, 0.2))
-    return Flank(int(points[reach]), leg.line(min(near, far), max(near, far)), int(far), hidden)
-
-
-def read_crossing(leg: Leg, dip: Dip, flank: Flank, method: Method) -> Reading:
-    """Where the baseline meets the steepest tangent, or the curve meets the offset line."""
-    if method == "offset":
-        return _read_offset(leg, dip, flank)
-    crossing, angle = _crossing(leg, dip, flank)
-    # The two lines do not explain a curve that runs straight past their corner. It has an earlier,
-    # gentler stage, and the tangent belongs there.
-    points = np.sort([flank.point, np.argmin(np.abs(leg.temperature - crossing))])
-    onset, between = leg.line(*points), slice(points[0], points[1] + 1)
-    gap = (flank.baseline.slope - onset.slope) * np.ptp(points)
-    bend = np.std(leg.strain[between] - onset.at(leg.temperature[between]))
-    if gap > max(2 * OFFSET, bend / _STRAIGHT):
-        dip = Dip(int(points.mean()), onset)
-        crossing, angle = _crossing(leg, dip, flank)
-    steepest = float(leg.temperature[dip.point])
-    constructions = (
-        Construction(flank.baseline, (leg.temperature[flank.far_end], steepest)),
-        Construction(dip.tangent, (crossing + (crossing - steepest) / 2, 2 * steepest - crossing)),
-    )
-    # The rounder the onset, the more the crossing depends on where the tangent is laid.
-    rounding = (leg.temperature[flank.point] - crossing) / (
-        8 if crossing < HOTTEST_MARTENSITE else 3
-    )
-    return Reading(_temperature(leg, flank, crossing, angle, rounding), constructions)
-
-
-def _crossing(leg: Leg, dip: Dip, flank: Flank) -> tuple[float, float]:
-    """The temperature at which the tangent meets the baseline, and the difference in slope."""
-    angle = max(flank.baseline.slope - dip.tangent.slope, _LEAST_DEPARTURE)
-    low, high = sorted(leg.temperature[[dip.point, flank.far_end]])
-    crossing = (dip.tangent.intercept - flank.baseline.intercept) / angle
-    return float(np.clip(crossing, low - 5, high + 5)), angle
-
-
-def read_departure(leg: Leg, dip: Dip, flank: Flank, method: Method) -> Reading:
-    """Where the curve leaves its tangent, or meets the offset line."""
-    if method == "offset":
-        return _read_offset(leg, dip, flank)
-    construction = Construction(
-        flank.baseline, (leg.temperature[flank.far_end], leg.temperature[dip.point])
-    )
-    inward = flank.point + (15 if dip.point > flank.point else -15)
-    angle = max(
-        flank.baseline.slope - leg.line(*sorted([flank.point, inward])).slope, _LEAST_DEPARTURE
-    )
-    # Noise hides the first of a departure, and a chord to the next row starts it too soon.
-    outward = np.sign(leg.temperature[flank.point] - leg.temperature[dip.point])
-    spacing = leg.spacing[np.clip(flank.point + np.sign(inward - flank.point), 0, len(leg) - 1)]
-    shift = flank.hidden / 2 - max(spacing - 2, 0) / 6
-    reading = leg.temperature[flank.point] + outward * shift
-    blur = np.sqrt(leg.noise[flank.point] * 15 / angle)
-    return Reading(
-        _temperature(leg, flank, reading, angle, np.hypot(flank.hidden, blur)), (construction,)
-    )
-
-
-def _read_offset(leg: Leg, dip: Dip, flank: Flank) -> Reading:
-    side = 1 if flank.far_end > dip.point else -1
-    sign = np.sign(leg.temperature[flank.far_end] - leg.temperature[dip.point])
-    shifted = StraightLine(flank.baseline.slope, flank.baseline.intercept + sign * OFFSET)
-    points = np.arange(len(leg))[::side]
-    points = points[side * points <= side * flank.far_end]
-    excess = sign * (leg.strain[points] - shifted.at(leg.temperature[points]))
-    # Walk back from the widest gap, summing, so that noise on the baseline cannot cross first.
-    widest = int(np.argmax(excess))
-    if excess[widest] <= 0:
-        return Reading(Value(float(leg.temperature[points[0]]), "<" if sign > 0 else ">"))
-    point = int(points[widest + np.argmax(np.cumsum(excess[widest:]))])
-    angle = max(shifted.slope - leg.line(point - 5, point + 5).slope, _LEAST_DEPARTURE)
-    construction = Construction(
-        shifted, (leg.temperature[flank.far_end], leg.temperature[dip.point])
-    )
-    return Reading(_temperature(leg, flank, leg.temperature[point], angle), (construction,))
-
-
-def _temperature(leg: Leg, flank: Flank, reading: float, angle: float, more: float = 0) -> Value:
-    """Doubt in the baseline's height, over the angle at which it is met, is doubt in kelvins."""
-    far = int(np.clip(flank.far_end, flank.point - _NEAR_K, flank.point + _NEAR_K))
-    first, last = sorted([flank.point, far])
-    points = slice(first, last + 1)
-    near = np.std(leg.strain[points] - leg.line(first, last).at(leg.temperature[points]))
-    points = slice(min(flank.point, flank.far_end), max(flank.point, flank.far_end) + 1)
-    whole = np.std(leg.strain[points] - flank.baseline.at(leg.temperature[points]))
-    # A long wave in the baseline counts, but not a bump at its far end.
-    misfit = float(np.clip(whole, near, 2 * near))
-    spacing = leg.spacing[max(flank.point - 15, 0) : flank.point + 16].max()
-    parts = [_THERMOCOUPLE_K, spacing / 2, 2 * misfit / angle, more]
-    return Value(round(float(reading), 1), uncertainty=round(float(math.hypot(*parts)), 1))
+    return Flank(leg, dip, int(points[reach]), leg.line(near, far), int(far), hidden)

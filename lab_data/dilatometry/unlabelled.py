@@ -6,91 +6,62 @@ import numpy as np
 
 from lab_data.dilatometry.cleaning import Trace, clean
 from lab_data.dilatometry.curve import Curve
-from lab_data.dilatometry.programme import ThermalCycle, find_programme
+from lab_data.dilatometry.programme import find_programme
 from lab_data.errors import Refusal
-from lab_data.units import conversion
-
-_UNITS = {
-    channel: {unit: found for unit in units if (found := conversion(unit, units[0]))}
-    for channel, units in (("temperature", ("°C", "K", "°F")), ("time", ("s", "min", "h", "ms")))
-}
-"""For each channel, the factor and the offset that turn a unit into °C or seconds."""
-_ROOM, _COOLED, _HOTTEST = (5.0, 45.0), 150.0, 1450.0
-"""°C."""
-_RAMPS = (0.005, 400.0)
-"""K/s, at which furnaces and gas quenches run."""
-_SLOWEST_QUENCH = 2.0
-"""K/s. Nobody cools more slowly to an austempering hold."""
-_SOAKS = (10.0, 3 * 3600.0)
-_DAY_S = 86_400.0
+from lab_data.units import ZERO_CELSIUS
 
 
-def settle_temperature(curve: Curve) -> Curve:
-    """The curve in °C. It was in K if it then starts at room temperature and ends cold."""
-    numbers = clean(curve).temperature
-    fitting = []
-    for unit, (factor, offset) in _UNITS["temperature"].items():
-        celsius = numbers * factor + offset
-        at_room = (_ROOM[0] < celsius[[0, -1]]) & (celsius[[0, -1]] < _ROOM[1])
-        if celsius.max() > _HOTTEST:
-            continue
-        if unit == "K" and at_room[0] and celsius[-1] < _COOLED:
-            fitting = [unit]
-            break
-        # Fahrenheit is rare, so it is thought of only where nothing else fits.
-        plausible = {"°C": True, "K": celsius.min() > 0 and celsius.max() > 150}
-        if plausible.get(unit, not fitting and at_room[0]):
-            fitting.append(unit)
-    return _converted(curve, "temperature", fitting)
+def settle_unit(curve: Curve, channel: str) -> Curve:
+    """The curve with its ``"time"`` in s, or ``"temperature"`` in °C, from the unit that fits."""
+    fitting = (_time_units if channel == "time" else _temperature_units)(clean(curve))
+    if len(fitting) != 1:
+        doubt = f"the run could be in {' or in '.join(fitting)}" if fitting else "no usual one fits"
+        raise Refusal(
+            f"{curve.name} gives no unit of {channel}, and {doubt}. Write the unit in the header, "
+            "as in 'Time [s]', or give it with --columns, as in time:s,temperature:C,length:um."
+        )
+    ((unit, (factor, offset)),) = fitting.items()
+    note = f"The file gives no unit of {channel}; only {unit} fits the run."
+    values = getattr(curve, channel) * factor + offset
+    return replace(curve, **{channel: values}, notes=(*curve.notes, note))
 
 
-def settle_time(curve: Curve) -> Curve:
-    """The curve in seconds, from the one unit in which its ramps and soak are plausible."""
-    run = clean(curve)
-    # On a clock this slow, no soak or hold is too short to be found.
-    stretch = _DAY_S / float(np.ptp(run.clock))
-    run = replace(run, clock=run.clock * stretch)
-    programme = find_programme(run)
-    fitting = [
-        unit
-        for unit, (seconds, _) in _UNITS["time"].items()
-        if _is_plausible(run, programme, seconds / stretch)
+def _temperature_units(run: Trace) -> dict[str, tuple[float, float]]:
+    """The units that fit, with factor and offset. A run from room temperature to cold is sure."""
+    units = {"°C": (1.0, 0.0), "K": (1.0, -ZERO_CELSIUS), "°F": (5 / 9, -160 / 9)}
+    as_is, kelvin, fahrenheit = (run.temperature * a + b for a, b in units.values())
+    could_be_kelvin = kelvin.min() > 0 and 150 < kelvin.max() <= 1450
+    is_kelvin = kelvin.max() <= 1450 and 5 < kelvin[0] < 45 and kelvin[-1] < 150
+    fits = [as_is.max() <= 1450 and not is_kelvin, is_kelvin or could_be_kelvin]
+    # Fahrenheit is rare, so it is thought of only where nothing else fits.
+    fits.append(not any(fits) and fahrenheit.max() <= 1450 and 5 < fahrenheit[0] < 45)
+    return {unit: units[unit] for unit, fit in zip(units, fits, strict=True) if fit}
+
+
+def _time_units(run: Trace) -> dict[str, tuple[float, float]]:
+    """The units, with factor and offset, in which a lab could have run these ramps and soak."""
+    # On a clock that lasts a day, no soak or hold is too short to be found.
+    stretch = 86_400 / np.ptp(run.clock)
+    cycle = find_programme(replace(run, clock=run.clock * stretch))
+    soak = cycle.soak.duration / stretch if cycle.soak and cycle.soak.rows.start else 0
+    quenched = cycle.holds and cycle.cooling.stop - cycle.cooling.start > 3
+    # Each duration with its usual range in seconds. Nobody cools to a hold at under 2 K/s.
+    durations = [
+        (soak, 10, 3 * 3600),
+        (_time_per_kelvin(run, cycle.heating), 1 / 400, 200),
+        (_time_per_kelvin(run, cycle.cooling), 1 / 400, 0.5 if quenched else 200),
     ]
-    return _converted(curve, "time", fitting)
+    return {
+        unit: (seconds, 0)
+        for unit, seconds in {"s": 1, "min": 60, "h": 3600, "ms": 1e-3}.items()
+        if all(low <= time * seconds <= high for time, low, high in durations if time)
+    }
 
 
-def _is_plausible(run: Trace, programme: ThermalCycle, seconds: float) -> bool:
-    """Whether a lab could have run this, if one unit of the run's clock is so many seconds."""
-    run = replace(run, clock=run.clock * seconds)
-    heating, cooling = _rate(run, programme.heating), _rate(run, programme.cooling)
-    if any(rate and not _RAMPS[0] < rate < _RAMPS[1] for rate in (heating, cooling)):
-        return False
-    seen = programme.cooling.stop - programme.cooling.start > 3
-    if programme.holds and seen and cooling and cooling < _SLOWEST_QUENCH:
-        return False
-    soak = programme.soak
-    return not soak or soak.rows.start == 0 or _SOAKS[0] <= soak.duration * seconds <= _SOAKS[1]
-
-
-def _rate(run: Trace, rows: slice) -> float | None:
-    """The mean rate over the middle half of a ramp; None if the ramp is under 100 K."""
+def _time_per_kelvin(run: Trace, rows: slice) -> float:
+    """The mean over the middle half of a ramp, or 0 if the ramp is under 100 K."""
     travelled = np.maximum.accumulate(np.abs(run.temperature[rows] - run.temperature[rows][:1]))
-    if not len(travelled) or travelled[-1] < 100:
-        return None
+    if travelled.max(initial=0) < 100:
+        return 0.0
     first, last = np.interp(travelled[-1] * np.array([0.25, 0.75]), travelled, run.clock[rows])
-    return float(travelled[-1] / 2 / max(last - first, 1e-9))
-
-
-def _converted(curve: Curve, channel: str, fitting: list[str]) -> Curve:
-    """The curve with this channel converted from the only unit that fits, or a refusal."""
-    if len(fitting) == 1:
-        factor, offset = _UNITS[channel][fitting[0]]
-        note = f"The file gives no unit of {channel}; only {fitting[0]} fits the run."
-        values = getattr(curve, channel) * factor + offset
-        return replace(curve, **{channel: values}, notes=(*curve.notes, note))
-    trouble = f"the run could be in {' or in '.join(fitting)}" if fitting else "no usual one fits"
-    example = {"time": "Time [s]", "temperature": "Temperature [°C]"}[channel]
-    raise Refusal(
-        f"{curve.name} gives no unit of {channel}, and {trouble}. Write the unit in the header, as "
-        f"in {example!r}, or give it with --columns, as in time:s,temperature:C,length:um."
-    )
+    return float(2 * (last - first) / travelled[-1])
