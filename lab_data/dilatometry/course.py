@@ -127,7 +127,7 @@ def has_pause(run: Trace, cooling: slice, ms: float) -> bool:
     )
     # The seconds and the strain of each 20 K, against the 20 K before.
     spent = at_marks[:, 4:] - at_marks[:, :-4]
-    paused = spent[:, 4:] > np.maximum([[2], [3e-4]], 4 * spent[:, :-4])
+    paused = spent[:, 4:] > np.maximum(np.array([[2], [3e-4]]), 4 * spent[:, :-4])
     return run.timed and bool(paused.all(axis=0).any())
 
 

@@ -71,7 +71,7 @@ class Flank:
     def crossing(self) -> Reading:
         """Where the baseline meets the steepest tangent, or that of a gentler first stage."""
         leg, (steepest, tangent) = self.leg, self.dip
-        corner = np.argmin(np.abs(leg.temperature - self._meets(tangent)))
+        corner = int(np.argmin(np.abs(leg.temperature - self._meets(tangent))))
         onset = leg.line(self.point, corner)
         # A curve that runs straight past the corner of the two lines has an earlier stage.
         gap = (self.baseline.slope - onset.slope) * abs(corner - self.point)

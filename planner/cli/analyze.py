@@ -6,17 +6,25 @@ from pathlib import Path
 import click
 
 from lab_data import dilatometry
+from lab_data.dilatometry.channels import COLUMNS_HINT
 from lab_data.dilatometry.findings import READINGS
 from lab_data.errors import Refusal
 from lab_data.tables import expand_folders, read_file
 from planner._util.formatting import cell
-from planner.cli.output import format_option, note, show_json, show_table
-from planner.cli.runs import run_options, save_plots
+from planner.cli.options import PATH, plots_option
+from planner.cli.output import format_option, note, save_plots, show_json, show_table
 from planner.problem import registry
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--method",
+    type=click.Choice(dilatometry.METHODS),
+    default="tangent",
+    help="How starts and finishes are read. The offset is a strain of 1e-4. Default: tangent.",
+)
+@click.option("--columns", metavar="LIST", help=COLUMNS_HINT)
 @click.option(
     "--length",
     "specimen_mm",
@@ -25,7 +33,7 @@ from planner.problem import registry
     help="The specimen's length, for files that give change in length. "
     "Default: the file's, or what fits the contraction of its austenite.",
 )
-@run_options
+@plots_option
 @format_option
 def analyze(
     files: tuple[Path, ...],
@@ -43,17 +51,15 @@ def analyze(
         if path not in files and not _holds_a_curve(path, readers):
             notes.append(f"{path}: skipped, since it is no readable dilatometer file.")
             continue
-        file = read_file(path)
-        curve = dilatometry.read_curve(file, columns, readers)
+        curve = dilatometry.read_curve(read_file(path), columns, readers)
         curve = replace(curve, specimen_mm=specimen_mm or curve.specimen_mm)
         analysis = dilatometry.analyze(curve, method)
         summaries.append(analysis.summary())
         to_draw += [analysis] if plot else []
-        notes += [f"{file.name}: {text}" for text in analysis.notes]
+        notes += [f"{curve.name}: {text}" for text in analysis.notes]
     if not summaries:
         raise Refusal("None of these is a dilatometer file. Name one to learn why.")
-    for text in notes:
-        note(cell(text))
+    note(*map(cell, notes))
     if plot:
         save_plots(to_draw, plot)
     if fmt == "json":
