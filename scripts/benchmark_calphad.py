@@ -83,7 +83,7 @@ def surrogate() -> list[Figure]:
         for edge in ("lower", "upper")
     ]
     right = Figure(
-        "Its verdicts that are the database's",
+        "Shipped network against the database: equal verdicts",
         f"{100 * min(scores['right'].values()):.1f} %",
         method=f"On {held_out}, at the worst of five furnace limits.",
         in_view=False,

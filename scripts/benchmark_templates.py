@@ -56,17 +56,19 @@ def cgi(folder: Path) -> list[Figure]:
 
     redrawn = [error({p: matrix.prior(p, _disturbed(seed)) for p in PARTS}) for seed in range(10)]
     what, method = "Cast iron: error of the six fractions", "Each of ten melts left out."
-    ours, trees = f"{error({}):.1f} points", f"{errors.pop('extra trees'):.1f} (extra trees)"
+    ours = f"{error({}):.1f} points"
     variants = {
         "with the prior's constants redrawn": np.mean(redrawn),
         "with no prior": error(dict.fromkeys(PARTS)),
-        **{f"by the study's {name}": miss for name, miss in errors.items()},
     }
     return [
-        Figure(what, ours, trees, method=method),
         *(
-            Figure(f"The same, {how}", f"{miss:.1f} points", method=method)
-            for how, miss in variants.items()
+            Figure(what, ours, f"{miss:.1f} ({name})", method=method)
+            for name, miss in errors.items()
+        ),
+        *(
+            Figure(f"{what}, {how}", f"{x:.1f} points", method=method)
+            for how, x in variants.items()
         ),
     ]
 
@@ -114,7 +116,7 @@ def hot_strength(folder: Path, data: Path) -> list[Figure]:
     for split, folds in splits.items():
         r2, coverage = _prior_scores(study, held_out(tests, folds))
         trees = _rival_r2(ExtraTreesRegressor(100, random_state=0), tests, folds)
-        method = f"{split} left out."
+        method = f"{split} of the NIMS tests left out."
         figures += [
             Figure(
                 f"Hot strength: R² of `{name}`",
@@ -124,7 +126,10 @@ def hot_strength(folder: Path, data: Path) -> list[Figure]:
             )
             for name, ours, rival in zip(NAMES, r2, trees, strict=True)
         ]
-        least, what = float(min(coverage)), "Tests inside their 90 % intervals, worst of the four"
+        least, what = (
+            float(min(coverage)),
+            "Hot strength: tests inside their 90 % intervals, worst of the four",
+        )
         figures.append(Figure(what, f"{100 * least:.0f} %", "", "90 %", method, met=least >= 0.9))
     return figures
 
@@ -184,7 +189,7 @@ def five_chrome(folder: Path) -> list[Figure]:
             in_view=False,
         ),
         Figure(
-            f"Of its {len(pairs)} results, those inside their intervals",
+            f"Of {len(pairs)} results of a 5Cr-0.5Mo steel, those inside their intervals",
             str(inside),
             method=method,
             in_view=False,

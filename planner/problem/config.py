@@ -50,7 +50,7 @@ def _chemical(name: str) -> str:
 PathName = Annotated[str, Field(min_length=1), AfterValidator(_unescaped)]
 Element = Annotated[str, AfterValidator(_chemical)]
 Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
-Names = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+NameList = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
 class Section(BaseModel):
@@ -161,8 +161,8 @@ _ANSWER_ALONE = BeforeValidator(lambda x: {"equals": x} if x in ("yes", "no") el
 class Objective(Section):
     """What the campaign works towards, unless a command is told otherwise."""
 
-    maximize: Names = []
-    minimize: Names = []
+    maximize: NameList = []
+    minimize: NameList = []
     match: dict[str, float] = {}
 
     @property

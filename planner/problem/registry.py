@@ -5,31 +5,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import pluggy
+from click import Command
 
+from lab_data.dilatometry.curve import Reader
 from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal
 from planner.problem import hookspecs
-
-if TYPE_CHECKING:
-    from click import Command
-
-    from planner import Constraint, Goal, Quantity, Reader, Regressor, Template, Variable
+from planner.spec.constraint import Constraint
+from planner.spec.goal import Goal
+from planner.spec.quantity import Quantity, Variable
+from planner.spec.template import Regressor, Template
 
 _KINDS = {
-    "quantities": "planner:Quantity",
-    "variables": "planner:Variable",
-    "constraints": "planner:Constraint",
-    "templates": "planner:Template",
-    "goals": "planner:Goal",
-    "regressors": "planner:Regressor",
-    "readers": "planner:Reader",
-    "commands": "click:Command",
+    name.removeprefix("planner_"): get_args(hook.__annotations__["return"])[0]
+    for name, hook in vars(hookspecs).items()
+    if name.startswith("planner_")
 }
-"""The class of what each hook gives. It is imported only once a plugin has that hook."""
+"""The class of what each hook gives."""
 _COLUMNS = ("quantities", "variables", "constraints")
 """These all become columns of one table, so they share one set of names."""
 
@@ -80,7 +75,7 @@ class Catalogue:
         self.readers: list[Reader] = list(self._by_kind["readers"].values())
         self.commands: dict[str, Command] = dict(sorted(self._by_kind["commands"].items()))
 
-    def within(self, template: "Template") -> "Catalogue":
+    def within(self, template: Template) -> "Catalogue":
         """The declarations that belong to the template, and those that it lists itself."""
         catalogue = Catalogue(self.plugins, self.entries, template.name)
         catalogue.borrow("quantities", *template.quantities)
@@ -152,7 +147,7 @@ class Registry(Catalogue):
 
     def _call(self, kind: str, newcomer: Plugin) -> Iterator[Declared]:
         """What a hook gives now. All that was not there before is the newcomer's."""
-        expected = resolve_name(_KINDS[kind])
+        expected = _KINDS[kind]
         owners = {(e.name, e.templates): e.plugin for e in self.entries if e.kind == kind}
         for answer in getattr(self.manager.hook, f"planner_{kind}")():
             for thing in answer:
@@ -165,7 +160,7 @@ class Registry(Catalogue):
 
 
 def _noun(kind: str) -> str:
-    return _KINDS[kind].partition(":")[2].lower()
+    return _KINDS[kind].__name__.lower()
 
 
 def _check_names(entries: list[Declared], newcomer: Plugin) -> None:

@@ -180,7 +180,7 @@ class Study:
         return self.published if self.config.reference else Contents()
 
     def fingerprint(self) -> str:
-        """Changes when a setting, a plugin's version or a prior's file does."""
+        """A digest that changes when a setting, a plugin's version or a prior's file does."""
         used = [("constraints", name) for name in self.constraints]
         used += [("quantities", name) for name in self.quantities]
         owners = (self.registry.owners[key] for key in used if key in self.registry.owners)

@@ -14,8 +14,8 @@ from lab_data.errors import listed
 from lab_data.layout import Column, Layout
 from lab_data.records import Row
 from lab_data.sheets import cells
-from lab_data.sheets.header import NOT_MEASURED
 from lab_data.sheets.spelling import key, split_unit
+from lab_data.sheets.titles import NOT_MEASURED
 from lab_data.units import conversion, find_unit
 
 _UNWANTED = re.compile(

@@ -46,7 +46,7 @@ Advice = Callable[[Mapping[str, Interval], Mapping[str, float]], Array]
 
 @dataclass(frozen=True)
 class Constraint:
-    """Holds where all its inequalities do."""
+    """A requirement on a specimen. It holds where all its inequalities do."""
 
     name: str
     description: str
@@ -65,6 +65,6 @@ class Constraint:
     templates: tuple[str, ...] = ()
     """The templates in which it makes sense; all, if none is named."""
     units: Mapping[str, str] = field(default_factory=dict)
-    """Of the advice columns."""
+    """The units of the advice columns."""
     replaces: tuple[str, ...] = ()
     """Constraints that a new campaign leaves out when it gets this one."""

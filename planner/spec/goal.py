@@ -22,4 +22,4 @@ class Goal:
     over_scatter: bool = False
     """Whether a melt's value is averaged over the analyses that its aim may give."""
     verdict: Literal["possible", "likely"] = "possible"
-    """The least that every specimen must have, wherever the space allows."""
+    """The lowest verdict that a proposed specimen may have, wherever the space allows."""

@@ -119,7 +119,7 @@ class Results:
     assumed: Mapping[str, Array] = field(default_factory=dict)
     """For each optional input, the rows that state none and so have its default."""
     settings: Mapping[str, float] = field(default_factory=dict)
-    """Those of the campaign's constraints."""
+    """The settings of the campaign's constraints."""
 
 
 Evidence = Callable[[Results], tuple[Array, Array] | tuple[Array, Array, Array]]

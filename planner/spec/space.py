@@ -75,7 +75,7 @@ class Space:
         return {**self.unplanned, **self.derived, **self.variables}
 
     def variable(self, name: str) -> Variable | None:
-        """None for an element, or for a name that is no input here."""
+        """The variable of that name; None for an element, or for a name that is no input here."""
         return self.all_variables.get(name)
 
     def is_log(self, name: str) -> bool:

@@ -7,6 +7,7 @@ import click
 
 from planner import (
     ELEMENTS,
+    Campaign,
     Layout,
     Refusal,
     Rows,
@@ -56,8 +57,6 @@ def window(
     if sum(map(bool, (contents, alloys, sample))) != 1:
         raise click.UsageError("Give one of these: contents such as C=0.4, --alloys, or --sample.")
     if sample:
-        from planner import Campaign  # It takes a second to import.
-
         space = Campaign(folder).study.space
         drawn = space.sample(sample, seed).matrix(space.elements).round(4).tolist()
         records = [dict(zip(space.elements, row, strict=True)) for row in drawn]

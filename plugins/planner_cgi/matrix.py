@@ -120,12 +120,12 @@ def log_odds(terms: Mapping[str, Term]) -> Array:
 
 
 def percentage(constituent: str, odds: Mapping[str, Array]) -> Array:
-    """The product of the shares along its path. All six sum to 100."""
+    """A constituent's % of the matrix, from each fork's log odds. All six sum to 100."""
     return 100 * np.prod([expit(way * odds[f]) for f, way in PATHS[constituent].items()], axis=0)
 
 
 def prior(constituent: str, forks: Callable[[Rows], Forks] = forks) -> Prior:
-    """Results move the constants everywhere, and a smooth departure near their own melt."""
+    """A constituent's prior. Results move the constants everywhere, and a residual near by."""
     path = PATHS[constituent]
     # Carbides are a few per cent where the others are tens.
     size = 0.5 if constituent == "carbides" else 1.0

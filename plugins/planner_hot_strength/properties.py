@@ -111,7 +111,7 @@ PROPERTIES = (
         aliases=("reduction in area", "RA", "RoA", "Z"),
     ),
 )
-"""Without their priors, which are fitted on these scales."""
+"""The four quantities without their priors, which are fitted on these scales."""
 
 # One standard deviation of the effect of a tenfold grain size, and of 0.2 % more inclusions, in
 # decades. Hall-Petch alone would give the yield strength at most 0.5.
@@ -134,7 +134,7 @@ def with_priors() -> list[Quantity]:
 
 
 def prior(name: str, atlas: Atlas) -> Prior:
-    """The literature gives no grain sizes or inclusions, so their effects start at zero."""
+    """A property's prior. The effects of grain size and inclusions start at 0, for lack of data."""
     figures, (per_grain, per_inclusion) = load(name), _ROOM_TO_TEACH[name]
 
     def stretch(rows: Rows) -> Array:

@@ -43,7 +43,7 @@ class Atlas:
     """Each of shape (features, knots), on its property's scale."""
 
     def features(self, points: Array) -> Array:
-        """Beyond the data a feature keeps its value at the edge: no trend is known to go on."""
+        """Shape (points, features). Beyond the data each keeps its value at the edge."""
         centred = points.clip(self.least, self.most) - (self.least + self.most) / 2
         # Single precision takes less than half the time.
         hidden = np.tanh(np.float32(centred) @ np.float32(self.weights) + np.float32(self.biases))
@@ -70,7 +70,7 @@ class Atlas:
         return np.minimum(along(self.curves[name]), ceiling)
 
     def remoteness(self, rows: Rows) -> Array:
-        """Near 0 among the literature's steels. It grows without end, but ever more slowly."""
+        """How far each row is from the literature's steels: near 0 among them, then rising."""
         gaps = scipy.spatial.distance.cdist(self.centres, positions(rows), "sqeuclidean")
         unseen = sum((rows[name] / width) ** 2 for name, width in UNSEEN_WIDTHS.items())
         return np.log1p(gaps.min(axis=0) + unseen)

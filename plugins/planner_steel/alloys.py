@@ -24,7 +24,7 @@ PRICES = {"Fe": 0.5, "C": 1, "Si": 2, "Mn": 2, "Cr": 4, "Al": 2.5, "Mo": 45, "V"
 """Rough, in euros per kg of the element as bought in ferroalloys. A lab puts in its own."""
 
 CONDUCTIVITY, HEAT_CAPACITY = 26.0, 4.8e6
-"""Of austenite near 650 °C, in W/(m K) and J/(m³ K)."""
+"""Those of austenite near 650 °C, in W/(m K) and J/(m³ K)."""
 
 REFERENCE = DATA / "cfb_melts.csv"
 
@@ -78,8 +78,9 @@ def bar_time_constant(diameter_mm: Array | float, heat_transfer: Array | float) 
 
 
 def casting_risk(rows: Rows) -> Array:
-    """A judgement. Alumina films choke a small pour, and much Si and Al make an ingot brittle.
+    """How much likelier than usual each melt is to be lost, on the scale of ``Template``.
 
-    It is mild. A risk that keeps ``map`` away from such steels costs more than their lost melts.
+    Alumina films choke a small pour, and much Si and Al make an ingot brittle. The judgement is
+    mild, since keeping ``map`` away from such steels would cost more than their lost melts.
     """
     return 0.25 * (softplus(rows["Al"] - 2, 0.3) + softplus(rows["Si"] + rows["Al"] - 4.5, 0.3))

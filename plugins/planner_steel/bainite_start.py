@@ -14,7 +14,7 @@ _REACH = (70, 750)
 
 
 def terms(rows: Rows) -> Terms:
-    """Linear, but each further tenth of carbon does less."""
+    """The terms of the formula for Bs. It is linear, but each further tenth of carbon does less."""
     return (
         linear(rows, "Si Mn Cr Mo Al V Ni Co Cu")
         | microalloys(rows)

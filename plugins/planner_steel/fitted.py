@@ -109,7 +109,7 @@ def regression_mean(terms: Form, figures: Figures, rows: Rows) -> Array:
 
 
 def regression_prior(terms: Form, figures: Figures) -> Prior:
-    """Any local correction is one of the terms, so a lab's results can overrule it.
+    """The prior of a fitted formula. Any local correction is a term, so a lab can overrule it.
 
     Where the mean levels off, the uncertainty goes on growing.
     """
@@ -127,7 +127,7 @@ def level_off(x: Array, low: float, high: float) -> Array:
 
 
 def microalloys(rows: Rows) -> Terms:
-    """From 0 to 1. Boron saturates the grain boundaries, and little niobium dissolves."""
+    """Terms from 0 to 1: boron saturates the grain boundaries, and little niobium dissolves."""
     return {"any B": np.minimum(rows["B"] / 0.002, 1), "any Nb": np.minimum(rows["Nb"] / 0.03, 1)}
 
 

@@ -45,10 +45,10 @@ def mixture(*constituents: tuple[Array, Array | float]) -> Array:
 
 
 def tensile_strength(hardness: Array | float) -> Array:
-    """MPa from HV."""
+    """The tensile strength in MPa that goes with a Vickers hardness."""
     return _MPA_AT_NO_HV + _MPA_PER_HV * np.asarray(hardness)
 
 
 def hardness(tensile_strength: Array) -> Array:
-    """HV from MPa."""
+    """The Vickers hardness that goes with a tensile strength in MPa."""
     return (tensile_strength - _MPA_AT_NO_HV) / _MPA_PER_HV

@@ -29,18 +29,18 @@ def _heat(rows: Rows) -> Array:
 
 
 def _aluminium(rows: Rows) -> Array:
-    """Levels off: from about 3 wt.%, it forms carbides of its own."""
+    """The wt.% of aluminium that counts. From about 3 wt.%, it forms carbides of its own."""
     return 2.5 * np.tanh(rows["Al"] / 2.5)
 
 
 def _protection(rows: Rows) -> Array:
-    """In wt.% of silicon. Beyond 2, more does less."""
+    """What Si and Al together do against carbides, in wt.% of Si. Beyond 2, more does less."""
     present = rows["Si"] + _ALUMINIUM_SHARE * _aluminium(rows)
     return present - 0.6 * softplus(present - 2, 0.2)
 
 
 def _scarce_manganese(rows: Rows) -> Array:
-    """From 0 to 1. The published steels with least Mn keep little of their carbon in austenite."""
+    """1 without Mn, 0 from 0.6 wt.%. Published steels that lean keep little carbon in austenite."""
     return np.maximum(1 - rows["Mn"] / 0.6, 0)
 
 

@@ -26,7 +26,7 @@ _DEEP, _DEEP_BAINITE = 150.0, 0.82
 
 
 def _whole(rows: Rows) -> Array:
-    """% of length for all bainite.
+    """The % of length that a specimen would gain if it all became bainite.
 
     Austenite shrinks faster on cooling than ferrite does, and carbon has widened it already.
     """

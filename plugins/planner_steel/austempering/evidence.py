@@ -18,6 +18,7 @@ _LIKELY_CARBIDES = 0.5
 
 
 def only(where: Array, low: Array, high: Array) -> Proof:
+    """These ends in the rows marked by ``where``, and no proof in the others."""
     return np.where(where, low, -np.inf), np.where(where, high, np.inf)
 
 
@@ -52,7 +53,7 @@ def critical_rate(results: Results) -> Proof:
 
 
 def bainite_time(results: Results) -> Proof:
-    """The time as written, for ordinary holds."""
+    """A t90 counts as written, if the whole austenite arrived at a hold between Ms and Bs."""
     return only(Holds(results).ordinary, results.low["t90"], results.high["t90"])
 
 
@@ -65,7 +66,7 @@ def extrapolated_time(results: Results) -> Estimate:
 
 
 def stable_austenite(results: Results) -> Estimate:
-    """As written. After an interrupted hold of unknown length, it caps that of a finished one.
+    """An Ms_RA counts as written. After an interrupted hold of unknown length, it is a ceiling.
 
     Where carbides form, no martensite on cooling may only mean that no austenite was left.
     """
@@ -93,7 +94,7 @@ def property_as_written(name: str, results: Results) -> Proof:
 
 
 def _narrowed(results: Results, name: str, floor: Array, ceiling: Array) -> Proof:
-    """What the sheet says of the quantity itself stands, also against a hold that disagrees."""
+    """The bounds that a hold proves, as far as they narrow what the sheet says of the quantity."""
     low, high = results.low[name], results.high[name]
     return (
         np.where((floor > low) & (floor < high), floor, -np.inf),

@@ -27,23 +27,23 @@ _NEAR_BS = 20.0
 
 @dataclass(frozen=True)
 class Holds:
-    """Every property has one entry for each row of the results."""
+    """Facts about the specimens in some results. Each is an array with one entry for each row."""
 
     results: Results
 
     @cached_property
     def temperature(self) -> Array:
-        """NaN where the row is not a hold."""
+        """The hold temperature, or NaN where the row is not a hold."""
         return self._input("T_iso", np.nan)
 
     @cached_property
     def seconds(self) -> Array:
-        """NaN where the length of the hold is not on record."""
+        """The length of the hold, or NaN where that is not on record."""
         return np.where(self._assumed("hold_s"), np.nan, self._input("hold_s", np.nan))
 
     @cached_property
     def quench_rate(self) -> Array:
-        """As stated, or else the fastest that the specimen is likely to have had."""
+        """The rate as stated, or else the fastest that the specimen is likely to have had."""
         rate = self._input("quench_rate", DILATOMETER_QUENCH)
         return np.where(self._assumed("quench_rate"), np.maximum(rate, DILATOMETER_QUENCH), rate)
 
@@ -88,7 +88,7 @@ class Holds:
 
     @cached_property
     def bainite(self) -> Array:
-        """The hold is known to have formed some."""
+        """The hold is known to have formed some bainite."""
         grew = self.results.low["dilatation"] > _CLEAR_DILATATION
         return self.reacted | (grew & ~self.spoiled)
 
@@ -103,12 +103,12 @@ class Holds:
 
     @cached_property
     def cut_short_unrecorded(self) -> Array:
-        """Interrupted, and nobody knows when: no formula can say what the specimen consists of."""
+        """The hold was interrupted at an unknown time, so no formula can say what it left."""
         return self.interrupted & np.isnan(self.seconds)
 
     @cached_property
     def expected_bs(self) -> Array:
-        """As measured, or else by the shipped formula, which no hold has had a say in."""
+        """Bs as measured, or else by the shipped formula, which no hold has had a say in."""
         return np.clip(self._by_formula("Bs"), self.results.low["Bs"], self.results.high["Bs"])
 
     @cached_property
@@ -131,7 +131,7 @@ class Holds:
 
     @cached_property
     def above_bs(self) -> Array:
-        """Known to be, or likely to be and with no sign of bainite."""
+        """The hold is known to lie above Bs, or is likely to and shows no sign of bainite."""
         hold = self.temperature
         likely = (hold > self.expected_bs) & (hold > self.of_melt(np.where(self.bainite, hold, 0)))
         return (hold > self.results.high["Bs"]) | np.isfinite(self.bs_ceiling) | likely

@@ -24,7 +24,7 @@ SETTINGS = {
 
 
 def hold_seconds(intervals: Mapping[str, Interval], settings: Mapping[str, float]) -> Array:
-    """Long enough for a plateau nine times in ten, in steps of 5 minutes."""
+    """The planned hold: long enough for a plateau nine times in ten, in steps of 5 minutes."""
     t90 = intervals["t90"]
     slow = t90.centre * (t90.high / t90.centre) ** _NINE_IN_TEN
     wanted = np.maximum(_PLATEAU * slow, _SHORTEST_HOLD) + settings.get("margin_t90", 0)

@@ -31,7 +31,7 @@ def _finished_hold(rows: Rows) -> Array:
 
 
 COOLED = {"finished_Ms_RA": Need("Ms_RA", at={"hold_s": _finished_hold})}
-"""With the Ms_RA of the row's own hold, a doubt about t90 would enter twice."""
+"""The need for a finished hold's Ms_RA. With the row's own, a doubt about t90 would enter twice."""
 _READ = (*state.ELEMENTS, *state.INPUTS, "hold_s_assumed", *state.NEEDS, *COOLED)
 
 
@@ -108,7 +108,7 @@ def _ratio_angle(rows: Rows) -> Array:
 
 
 def _ratio_doubts(rows: Rows) -> Array:
-    """A mixture is less sure than either pure structure, and the curve's shape may differ."""
+    """The ratio's basis: a mixture is less sure than a pure structure, as is the curve's shape."""
     angle = _ratio_angle(rows)
     return np.column_stack([0.12 * np.sin(2 * angle), 0.05 * np.sin(4 * angle)])
 

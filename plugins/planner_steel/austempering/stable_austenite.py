@@ -24,18 +24,18 @@ _ABOVE_MS = 2.0
 
 
 def _useful_undercooling(rows: Rows) -> Array:
-    """Carbides cap the austenite's carbon, the lower the greater the shortage of silicon."""
+    """The undercooling that enriches the austenite. Carbides cap it where silicon is short."""
     return np.minimum(state.undercooling(rows), 130 * np.exp(-2 * rows["carbides"]))
 
 
 def _undercooling_reached(rows: Rows, finally_reached: Array) -> Array:
-    """That of the finished hold which leaves the same austenite: the lever rule, turned round."""
+    """The undercooling of the finished hold that leaves the same austenite, by the lever rule."""
     progress, doubling = kinetics.progress(rows), state.doubling(rows)
     return progress * finally_reached * doubling / (doubling + (1 - progress) * finally_reached)
 
 
 def _on_scale(rows: Rows, finally_reached: Array) -> Array:
-    """Below Ms, what stayed austenite in the quench transforms no sooner than at ``T_iso``."""
+    """Ms_RA on its scale. After a hold below Ms, it cannot lie above the hold's temperature."""
     scaled = -_undercooling_reached(rows, finally_reached)
     cold = np.flatnonzero(rows["T_iso"] < rows["Ms"])
     at_hold = SCALE.forward(rows["T_iso"][cold], Rows(Ms=rows["Ms"][cold]))
@@ -61,7 +61,7 @@ def _unsqueezed(temperature: Array) -> Array:
 
 
 def undercooling_scale(c: float, k: float) -> Scale:
-    """An Ms_RA above Ms can only be scatter, so the scale goes on there as a straight line."""
+    """The scale of Ms_RA. A value above Ms can only be scatter, so there it is a straight line."""
 
     def forward(ms_ra: Array, rows: Rows) -> Array:
         drop = rows["Ms"] - _unsqueezed(ms_ra)

@@ -29,7 +29,7 @@ _CARBON_PER_KELVIN, _CARBON_IN_BAINITE = 0.007, 0.03
 
 
 def undercooling(rows: Rows) -> Array:
-    """K below Bs, and next to none above it."""
+    """How many K the hold lies below Bs. Above Bs, it is next to 0."""
     return softplus(rows["Bs"] - rows["T_iso"], 8.0)
 
 
@@ -57,7 +57,7 @@ def alloy_terms(rows: Rows) -> Terms:
 
 
 def austenite_terms(rows: Rows) -> Terms:
-    """Of the root of the % of austenite after a finished hold: the colder, the less is left."""
+    """The terms of the square root of the % of austenite that a finished hold leaves."""
     return alloy_terms(rows) | {
         "log undercooling": np.log(np.maximum(rows["Bs"] - rows["T_iso"], FULL_BAINITE)),
         "any Mo": np.minimum(rows["Mo"] / 0.3, 1),

@@ -5,6 +5,7 @@ its properties are fitted on published finished holds. *Fresh martensite* is har
 *Blocks* of austenite, where too little bainite formed to divide them, are soft.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,16 +22,16 @@ _FILMS = 1.0
 _UNTEMPERED, _TEMPERED = 50.0, 200.0
 """°C of a hold that leaves earlier martensite as it is, and of one that makes it matrix."""
 _YIELD_RATIO = 0.68
-"""Of untempered martensite."""
+"""The yield strength of untempered martensite over its tensile strength."""
 _AUSTENITE_YIELD = 400.0
 _HEADROOM = 1.2
-"""Leaves room for the error in the hardness of martensite."""
+"""No specimen is this many times harder than martensite is by its formula."""
 _SOAK_EFFECTS = {"MPa": 0.06, "HV": 0.05, "%": 0.5}
 """How much coarser grains may do from the coolest usual soak to the hottest, on each scale."""
 _MOSTLY = 0.5
 """From this share of fresh martensite on, a tensile specimen may break before it necks."""
 _LENGTHSCALES = load("Ys")["lengthscales"] | {shares.RATIO: 60}
-"""What a lab finds in bainite says little of martensite."""
+"""The share of martensite is among them: what a lab finds in bainite says little of martensite."""
 
 
 def constituents(rows: Rows) -> tuple[Array, Array, Array]:
@@ -48,7 +49,7 @@ def constituents(rows: Rows) -> tuple[Array, Array, Array]:
 
 
 def matrix_terms(rows: Rows) -> Terms:
-    """A colder hold makes finer bainite."""
+    """The terms of the matrix's Ys and UEL: the alloy's, and the hold, which sets its fineness."""
     hold = np.minimum(rows["T_iso"], rows["Bs"] - state.FULL_BAINITE)
     return state.alloy_terms(rows) | {"hold": hold / 100}
 
@@ -58,7 +59,7 @@ def _martensite_strength(rows: Rows) -> Array:
 
 
 def _log_yield(rows: Rows, mixed: tuple[Array, Array, Array], of_matrix: Array) -> Array:
-    """A mean of logarithms, since the softer constituent yields first."""
+    """log10 Ys of the mixture. It is a mean of logarithms, since the softer part yields first."""
     matrix, fresh, blocks = mixed
     return structure.mixture(
         (matrix, of_matrix),
@@ -72,7 +73,7 @@ def log_yield_strength(rows: Rows) -> Array:
 
 
 def _log_tensile_strength(rows: Rows) -> Array:
-    """The matrix takes over what the lab has learned of ``Ys``.
+    """log10 UTS of the mixture. The matrix takes over what the lab has learned of ``Ys``.
 
     Its retained austenite yields early and hardens much, whatever the level of strength.
     """
@@ -89,7 +90,7 @@ def _log_tensile_strength(rows: Rows) -> Array:
 
 
 def root_elongation(rows: Rows) -> Array:
-    """Each tenth of fresh martensite costs about 12 % of the matrix's elongation."""
+    """The square root of UEL. Each tenth of fresh martensite costs about 12 % of the matrix's."""
     return regression_mean(matrix_terms, load("UEL"), rows) * (1 - 0.6 * constituents(rows)[1])
 
 
@@ -126,18 +127,19 @@ def _elongation_withheld(rows: Rows) -> Array:
 
 
 def _elongation_evidence(results: Results) -> evidence.Proof:
-    """A hold that is known to have left mostly martensite breaks early, by no rule."""
+    """UEL counts as written, unless the hold is known to have left mostly brittle martensite."""
     holds = Holds(results)
     brittle = (holds.interrupted | holds.above_bs) & (constituents(results.rows)[1] > _MOSTLY)
     return evidence.only(~brittle, *evidence.property_as_written("UEL", results))
 
 
 def _property(
-    name: str, unit: str, description: str, prior: Prior, *builds_on: str, **fields: Any
+    name: str, unit: str, description: str, prior: Prior, on: Sequence[str] = (), **fields: Any
 ) -> Quantity:
+    """A mechanical property that builds ``on`` other quantities, and learns the soak's effect."""
     prior = replace(prior, lengthscales=_LENGTHSCALES, effects={"T_soak": _SOAK_EFFECTS[unit]})
     fields = {"unit": unit, "scale": LOG, "sources": [sources.TENSILE_TESTS]} | fields
-    more = shares.COOLED | needs(shares.RATIO, *builds_on)
+    more = shares.COOLED | needs(shares.RATIO, *on)
     return shares.of_specimen(name, description, prior, more, learns=("T_soak",), **fields)
 
 
@@ -164,7 +166,7 @@ def planner_quantities() -> list[Quantity]:
             Prior(
                 _log_tensile_strength, _strength_doubts, 0.02, lab=0.015, melt=0.008, noise=0.012
             ),
-            "Ys",
+            on=["Ys"],
             plausible=(150, 4000),
             aliases=("tensile strength", "Rm"),
             withheld=_strength_withheld,
@@ -175,7 +177,7 @@ def planner_quantities() -> list[Quantity]:
             "Vickers hardness",
             Prior(_log_hardness, residual=0.012, lab=0.015, noise=0.012),
             # With the shares among its needs, every campaign that has hardness predicts them.
-            *("UTS", "HV_ceiling", "f_bainite", "f_martensite"),
+            on=["UTS", "HV_ceiling", "f_bainite", "f_martensite"],
             plausible=(80, 1200),
             aliases=("hardness", "Härte", "Vickers"),
             at_most="HV_ceiling",

@@ -92,7 +92,7 @@ def too_cold(rows: Rows, lower_edge: Array) -> Array:
 
 
 def planned_temperature(intervals: Mapping[str, Interval], settings: Mapping[str, float]) -> Array:
-    """Safely above the lower edge, but no higher than the window's middle or the furnace limit."""
+    """The soak to plan: safely above the lower edge, within the window and the furnace limit."""
     edge, width = intervals["T_austenite"], intervals["austenite_window"].centre
     superheat = (edge.high - edge.centre + _STEP).clip(_SUPERHEAT, _UNCERTAINTY_MARGIN)
     superheat = superheat + settings.get("margin_T_austenite", 0)

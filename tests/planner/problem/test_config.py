@@ -39,6 +39,11 @@ def edit(campaign, old, new):
         ("longest_hold = 10800.0", "margin = 20000", "Make the margin smaller"),
         ("[constraints.carbide_free]", "[constraints.carbide_free]\nmargin = 1", "unknown setting"),
         ("T_iso = {", "# T_iso = {", "T_iso"),
+        ("furnace_limit = 1200", "furnace_limit = 2000", "furnace_limit: keep it within 0 to 1450"),
+        ("[prices]", "[prices]\nXx = 1", "key prices.Xx: Xx is not a chemical element"),
+        ("[priors]", '[priors]\nMs = { file = "a.json" }', "Ms takes no prior file"),
+        ("[limits]", "[limits]\nC = { max = 1 }", "C, which is an input"),
+        ("[formulas]", '[formulas]\nT_austenite = "C"', "which austenitization builds on"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_key(campaign, old, new, cause):
@@ -111,11 +116,11 @@ def test_cost_is_the_weighted_price(campaign):
 
 
 def test_a_changed_file_recalibrates(campaign):
-    campaign.propose(1, 1)
+    campaign.ingest([ALLOY | {"melt": "A", "Ms": 320}])
     edit(campaign, "furnace_limit = 1200", "furnace_limit = 1000")
     assert "changed" in campaign.status()["notes"][0]
     campaign.space(100)
-    first, second = campaign.status()["calibrations"]
+    *_, first, second = campaign.status()["calibrations"]
     assert second["mid"] < 0.7 * first["mid"]
     assert not campaign.status()["notes"]
 

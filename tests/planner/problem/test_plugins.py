@@ -174,7 +174,7 @@ def test_a_plugin_that_raises_halfway_through_an_ingest_stores_nothing(
 
 
 def test_a_new_plugin_version_recalibrates(campaign, install_plugin):
-    campaign.propose(1, 1)
+    campaign.ingest([ALLOY | {"melt": "A", "Ms": 320}])
     for plugin in registry.load().plugins:
         plugin.version = "9.9"
     Campaign(campaign.folder).space(10)

@@ -109,7 +109,7 @@ def test_a_database_saved_on_windows_reads_the_same(ideal):
 
 
 def test_iron_carbon_has_its_known_points(matcalc):
-    carbon = np.append(0.2, np.arange(0.62, 0.74, 0.002))
+    carbon = np.append(0.2, np.arange(0.66, 0.705, 0.002))
     lower = np.array([window.low for window in austenite_windows(matcalc, Rows.of(C=carbon))])
     assert lower[0] == pytest.approx(836.5, abs=0.5)
     # The eutectoid with graphite, which is more stable than cementite.

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner import Interval, Refusal, Rows
+from planner import Campaign, Interval, Refusal, Rows
 from planner.cli import main
 from planner_steel.austenitization.constraint import planner_quantities
 from planner_steel.austenitization.retraining import fit_window, read_windows
@@ -158,6 +158,14 @@ def test_retraining_learns_another_element_and_where_the_window_shuts(tmp_path):
     assert list(width.mean(rows) > 0) == [True, True, False]
     assert edge.stretch(rows)[0] == 1 < 2 < edge.stretch(rows)[1]
     assert edge.stretch(rows.having({"Mo": 2.0})).min() > 10
+
+    settings = Campaign.create(tmp_path).folder / "campaign.toml"
+    lines = "\n".join(result.stderr.splitlines()[-2:])
+    settings.write_text(
+        settings.read_text("utf-8").replace("[priors]", f"[priors]\n{lines}"), "utf-8"
+    )
+    (row,) = Campaign(tmp_path).predict({"C": 0.45, "Si": 0, "Mn": 0, "Ni": 0.5, "T_iso": 350})
+    assert row["T_austenite"] == pytest.approx(980, abs=5)
 
     again = CliRunner().invoke(fit_window, arguments, obj=tmp_path)
     assert "exists" in str(again.exception)
