@@ -3,7 +3,7 @@
 These are the public names: ``Campaign`` for users, and the rest for plugins.
 """
 
-from types import ModuleType
+import inspect
 
 from lab_data.dilatometry.curve import Curve as Curve
 from lab_data.dilatometry.curve import Reader as Reader
@@ -43,14 +43,12 @@ from planner.spec.quantity import Scale as Scale
 from planner.spec.quantity import Source as Source
 from planner.spec.quantity import Variable as Variable
 from planner.spec.rows import Array as Array
+from planner.spec.rows import Formula as Formula
 from planner.spec.rows import Rows as Rows
 from planner.spec.template import Range as Range
 from planner.spec.template import Regressor as Regressor
 from planner.spec.template import Template as Template
 from planner.spec.virtual_lab import VirtualLab as VirtualLab
 
-__all__ = sorted(
-    name
-    for name, value in globals().items()
-    if not (name.startswith("_") or value is ModuleType or isinstance(value, ModuleType))
-)
+# Importing a module of the package also names it here. Those names are not public.
+__all__ = [name for name in dir() if name[0] != "_" and not inspect.ismodule(globals()[name])]

@@ -1,12 +1,16 @@
 """How values are written out, alike in every face."""
 
+import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from pydantic_core import to_json
+
 
 def cell(value: Any) -> str:
+    """A value for a table: a number to four digits, a text on one line, and None as nothing."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
@@ -33,9 +37,5 @@ def percent(share: float | None) -> str:
 
 
 def plain(data: Any) -> Any:
-    """The data with null for NaN and infinity, which JSON does not have."""
-    if isinstance(data, Mapping):
-        return {key: plain(value) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [plain(value) for value in data]
-    return None if isinstance(data, float) and not math.isfinite(data) else data
+    """The data as lists and dicts, with None for NaN and infinity, which JSON does not have."""
+    return json.loads(to_json(data, inf_nan_mode="null"))

@@ -26,8 +26,6 @@ def options_of(use_case: Callable[..., Any]) -> dict[str, Option]:
     """
     section = (inspect.getdoc(use_case) or "").partition("\nArgs:")[2]
     helps = dict(re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", section, re.MULTILINE))
-    fields = getattr(use_case, "__dataclass_fields__", {})
-    helps |= {name: each.metadata["help"] for name, each in fields.items() if each.metadata}
     options: dict[str, Option] = {}
     for name, each in inspect.signature(use_case).parameters.items():
         if each.kind is each.VAR_KEYWORD:

@@ -1,7 +1,7 @@
 """Results as tables: lists of dicts, with plain Python values in them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, is_dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from html import escape
 from typing import Any, TypeVar
 
@@ -24,7 +24,8 @@ class Table(list[Item]):
 
     def to_pandas(self) -> pd.DataFrame:
         """A dict within a row, such as a melt's composition, becomes columns."""
-        frame = pd.json_normalize([_record(row) for row in self])
+        rows: list[Any] = self
+        frame = pd.json_normalize([row if isinstance(row, dict) else asdict(row) for row in rows])
         return frame if self.labels is None else frame.set_axis(self.labels)
 
     def _repr_html_(self) -> str:
@@ -35,7 +36,9 @@ class Summary(dict[str, Any]):
     """A plain dict to a program. Its lists of dicts are ``Table``s, and Jupyter shows them."""
 
     def __init__(self, parts: Mapping[str, Any]) -> None:
-        super().__init__({name: _tabled(part) for name, part in parts.items()})
+        for name, part in parts.items():
+            is_table = isinstance(part, list) and all(isinstance(row, dict) for row in part)
+            self[name] = Table(part) if is_table else part
 
     def _repr_html_(self) -> str:
         return _html(self)
@@ -57,24 +60,11 @@ def significant(values: NDArray[Any], digits: int = 5) -> NDArray[Any]:
 
 def records(columns: Mapping[str, NDArray[Any] | Sequence[object]]) -> Table[Record]:
     """Columns as rows of plain Python values, with None for NaN."""
-
-    def cells(column: NDArray[Any] | Sequence[object]) -> Iterable[object]:
-        values = column if isinstance(column, Sequence) else column.tolist()
-        return (None if value != value else value for value in values)
-
+    lists = (each if isinstance(each, Sequence) else each.tolist() for each in columns.values())
     return Table(
-        dict(zip(columns, row, strict=True))
-        for row in zip(*map(cells, columns.values()), strict=True)
+        {name: None if value != value else value for name, value in zip(columns, row, strict=True)}
+        for row in zip(*lists, strict=True)
     )
-
-
-def _record(row: Any) -> Record:
-    return asdict(row) if is_dataclass(row) and not isinstance(row, type) else row
-
-
-def _tabled(part: Any) -> Any:
-    is_table = isinstance(part, list) and all(isinstance(row, dict) for row in part)
-    return Table(part) if is_table else part
 
 
 def _html(part: Any) -> str:

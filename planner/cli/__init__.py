@@ -10,7 +10,8 @@ from lab_data.errors import Refusal
 from planner.problem import registry
 
 _MODULES = {
-    "setup": "demo init export restore plugins new-plugin sources serve",
+    "setup": "demo init export restore plugins sources serve",
+    "scaffold": "new-plugin",
     "planning": "propose next pending cancel",
     "recording": "ingest retract edit undo changes reread results history",
     "analyze": "analyze",

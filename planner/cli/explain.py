@@ -1,6 +1,5 @@
 """Says why the models say what they say."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +29,15 @@ def explain(
     if isinstance(alloy, Path) and not (alloy.suffix or alloy.exists()):
         quantity = words[0]
     if quantity:
-        _show_importance(campaign.importance(quantity, _values(campaign, at)), fmt)
+        is_choice, texts = campaign.study.space.choices, options.assignments(at)
+        fixed = {n: text if is_choice(n) else click.FLOAT(text) for n, text in texts.items()}
+        _show_importance(campaign.importance(quantity, fixed), fmt)
         return
     if at:
         raise click.UsageError("--at goes with a quantity. For an alloy, write NAME=VALUE alone.")
     explanation = campaign.explain(alloy)
     if fmt == "json":
-        show_json(asdict(explanation))
+        show_json(explanation)
     elif fmt == "csv":
         show_table(_flat(explanation), fmt)
     else:
@@ -48,14 +49,9 @@ def _rounded(value: float) -> str:
     return cell(float(f"{value:.3g}"))
 
 
-def _values(campaign: Campaign, pairs: tuple[str, ...]) -> dict[str, float | str]:
-    is_choice, texts = campaign.study.space.choices, options.assignments(pairs)
-    return {name: text if is_choice(name) else click.FLOAT(text) for name, text in texts.items()}
-
-
 def _show_importance(importance: Importance, fmt: str) -> None:
     if fmt == "json":
-        show_json(asdict(importance))
+        show_json(importance)
         return
     if fmt == "csv":
         show_table(importance.inputs, fmt)
@@ -152,9 +148,7 @@ def _flat(explanation: Explanation) -> list[dict[str, Any]]:
         "contribution": explanation.contributions,
         "window": explanation.windows,
         "change": [
-            {"verdict": row["verdict"], "p_accept": row["p_accept"]}
-            | explanation.alloy
-            | row["change"]
+            {name: row[name] for name in overall} | explanation.alloy | row["change"]
             for row in explanation.changes
         ],
     }

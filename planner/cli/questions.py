@@ -1,7 +1,6 @@
 """Commands that ask the models about an alloy or about the design space."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,9 @@ def sweep(
 
     Along the treatment's temperature or time, --plot also draws the window in both.
     """
-    alloy, ends = options.alloy(campaign, words), _span(span) if span else None
+    low, _, high = (span or "").partition(":")
+    ends = (click.FLOAT(low), click.FLOAT(high or low)) if span else None
+    alloy = options.alloy(campaign, words)
     rows, study = campaign.sweep(alloy, along, ends, points), campaign.study
     window = campaign.window(alloy) if plot or fmt == "table" else None
     if plot:
@@ -104,17 +105,14 @@ def space(campaign: Campaign, points: int, ranges: bool, fmt: str) -> None:
     if fmt == "json":
         show_json(shares)
         return
-    if not ranges:
-        joint = {tolerance: shares[tolerance] for tolerance in ("low", "mid", "high")}
-        rows = [
-            {"constraint": name, **(in_percent(part) if fmt == "table" else part)}
-            for name, part in [*shares["constraints"].items(), ("all", joint)]
-        ]
-        for row in rows[:-1] if fmt == "table" else ():
-            row["holds when"] = study.statement(row["constraint"])
-        show_table(rows, fmt)
+    joint = {tolerance: shares[tolerance] for tolerance in ("low", "mid", "high")}
+    parts = [*shares["constraints"].items(), ("all", joint)]
     if fmt == "csv" and not ranges:
+        show_table([{"constraint": name, **part} for name, part in parts], fmt)
         return
+    if not ranges:
+        wordings = {name: {"holds when": study.statement(name)} for name in study.constraints}
+        show_table([{"constraint": n, **in_percent(p), **wordings.get(n, {})} for n, p in parts])
     last = shares["last_ingest"] or {}
     changes = {kind: last[kind] for kind in ("ruled_out", "reopened") if last.get(kind)}
     rows = [
@@ -159,7 +157,7 @@ def specify(
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(specification.page(spec, campaign.study), "utf-8")
     if fmt == "json":
-        show_json(asdict(spec))
+        show_json(spec)
     elif fmt == "csv":
         show_table(specification.recipe(spec), fmt)
     else:
@@ -170,14 +168,6 @@ def specify(
             click.echo(specification.READING_NOTE)
     note(*spec.notes)
     note("To test it, save it with --format json > spec.json, then: propose --confirm spec.json")
-
-
-def _span(text: str) -> tuple[float, float]:
-    low, _, high = text.partition(":")
-    try:
-        return float(low), float(high or low)
-    except ValueError:
-        raise click.UsageError(f"Expected a number or LOW:HIGH, not {text!r}.") from None
 
 
 def _down_the_page(row: Record, study: Study) -> list[dict[str, str]]:

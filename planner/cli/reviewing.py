@@ -8,6 +8,7 @@ from typing import Any
 import click
 from filelock import FileLock
 
+from planner._util.files import write_whole
 from planner._util.formatting import cell, percent
 from planner._util.tables import Record
 from planner.campaign import OBJECTIVE, Campaign
@@ -77,10 +78,13 @@ def report(
 
     output = output or campaign.folder / "reports" / f"{'final' if final else week_of()}.html"
     document = (write_up if final else compose)(Views(campaign, **objective), melts)
-    document.save(output)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(output, document.html.encode())
     note(f"Wrote {output}")
     if plots:
-        document.save_plots(plots, plot_format)
+        plots.mkdir(parents=True, exist_ok=True)
+        for plot in document.plots:
+            (plots / f"{plot.name}.{plot_format}").write_bytes(plot.image(plot_format))
         note(f"Saved {len(document.plots)} plots in {plots}")
 
 
@@ -104,11 +108,8 @@ def week(campaign: Campaign, fmt: str, **options: Any) -> None:
 
 def _show_standings(state: Record, study: Study) -> None:
     for sentence in (standings.best_specimen, standings.next_gain):
-        click.echo(
-            textwrap.fill(cell(sentence(state, study).replace("\N{NO-BREAK SPACE}", " ")), 100)
-            + "\n"
-        )
-    names = words.sought(state["objective"])
+        click.echo(textwrap.fill(cell(sentence(state, study)), 100) + "\n")
+    names = list(state["spans"])
     tables = {"The best so far": "best_so_far"} | ({"Trade-offs": "pareto"} if names[1:] else {})
     for title, key in tables.items():
         shown = (

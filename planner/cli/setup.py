@@ -3,7 +3,6 @@
 import gc
 import os
 import tempfile
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from planner.cli.options import FOLDER, PATH, command
 from planner.cli.output import format_option, note, show_table
 from planner.cli.planning import show_proposal
 from planner.cli.recording import show_ingested
-from planner.cli.scaffold import write_plugin
 from planner.problem import registry
 from planner.problem.sources import GITHUB, credits, download
 from planner.workflow.demo import weekly_sheets
@@ -33,9 +31,8 @@ def demo(folder: Path | None, fmt: str) -> None:
     def say(text: str) -> None:
         click.secho(f"== {text}\n", bold=True, err=fmt != "table")
 
-    with ExitStack() as stack:
-        place = folder or stack.enter_context(tempfile.TemporaryDirectory())
-        campaign = Campaign.create(place, reference=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        campaign = Campaign.create(folder or scratch, reference=False)
         say("A new campaign, with the literature priors only")
         for week, sheet in enumerate(weekly_sheets(campaign.study), 1):
             outcome = campaign.ingest(sheet)
@@ -96,28 +93,13 @@ def restore(source: Path, folder: Path) -> None:
 
 
 @click.command()
-@click.argument("name")
-@click.argument("parent", metavar="[DIR]", default=".", type=PATH)
-@click.option("--template", default="austempering", show_default=True, help="The one it joins.")
-def new_plugin(name: str, parent: Path, template: str) -> None:
-    """Start a plugin package in DIR, for a constraint called NAME."""
-    folder = write_plugin(name, parent, template, registry.load())
-    note(f"Wrote {folder}. Edit it, test it with pytest, then: pip install -e {folder.resolve()}")
-
-
-@click.command()
 @format_option
 def plugins(fmt: str) -> None:
     """List what is installed, from where, and whether it loads."""
     rows = [
-        {
-            "name": plugin.name,
-            "distribution": plugin.distribution,
-            "version": plugin.version,
-            "module": plugin.module,
-            "status": f"failed: {plugin.error}" if plugin.error else "ok",
-            "provides": ", ".join(plugin.provides),
-        }
+        {name: getattr(plugin, name) for name in ("name", "distribution", "version", "module")}
+        | {"status": f"failed: {plugin.error}" if plugin.error else "ok"}
+        | {"provides": ", ".join(plugin.provides)}
         for plugin in registry.load().plugins
     ]
     show_table(rows, fmt)

@@ -1,64 +1,45 @@
 """The weekly report and the final write-up. Each is one HTML file that needs nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lab_data.errors import Refusal
 from lab_data.tables import write_csv
 from planner.report import pages
 from planner.report.conclusions import conclusions
-from planner.report.views import Plot, Views
+from planner.report.plots.canvas import Plot
+from planner.report.views import Views
 from planner.report.writeup import WriteUp
 from planner.workflow.weeks import local, week_of
 
 MOST_PLANNED_WINDOWS, MOST_CAST_WINDOWS = 12, 6
 
 
-@dataclass(frozen=True)
-class Report:
+class Document(NamedTuple):
     html: str
     plots: list[Plot]
-
-    def save(self, path: Path) -> None:
-        """Whoever opens the file meanwhile sees the earlier report, whole."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}")
-        draft.write_text(self.html, "utf-8")
-        draft.replace(path)
-
-    def save_plots(self, folder: Path, fmt: str) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for plot in self.plots:
-            (folder / f"{plot.name}.{fmt}").write_bytes(plot.image(fmt))
+    """Those that it shows."""
 
 
-def compose(views: Views, melts: Sequence[str] = ()) -> Report:
+def compose(views: Views, melts: Sequence[str] = ()) -> Document:
     """The weekly report, with the windows of the planned and the latest melts, and of ``melts``."""
-    planned = [each.melt.name for each in views.plan][:MOST_PLANNED_WINDOWS]
-    windows = _windows(views, [*planned, *views.latest_melts[:MOST_CAST_WINDOWS]], melts)
-    return _rendered(
-        "report.html",
-        views,
-        conclusions=conclusions(views),
-        windows=windows,
-        planned=planned,
-        sheet=write_csv(views.status["pending_work"]).encode(),
-        waiting=[f for f in views.campaign.drop_folder.files() if f.state == "waiting"],
-        week=week_of(),
-    )
+    planned = list(views.pending)[:MOST_PLANNED_WINDOWS]
+    latest = list(dict.fromkeys(result["melt"] for result in views.latest[::-1]))
+    context = {
+        "conclusions": conclusions(views),
+        "windows": _windows(views, [*planned, *latest[:MOST_CAST_WINDOWS]], melts),
+        "sheet": write_csv(views.status["pending_work"]).encode(),
+        "waiting": [file for file in views.campaign.drop_folder.files() if file.state == "waiting"],
+    }
+    return _rendered("report.html", views, week=week_of(), **context)
 
 
-def write_up(views: Views, melts: Sequence[str] = ()) -> Report:
+def write_up(views: Views, melts: Sequence[str] = ()) -> Document:
     """The whole campaign for an outsider, with the windows of the best melt and of ``melts``."""
     if not views.results:
         raise Refusal("There is nothing to write up yet, since the campaign has no results.")
     windows = _windows(views, [views.leader["melt"]] if views.leader else [], melts)
-    forecasts = views.forecasts(views.results)
-    return _rendered(
-        "final.html", views, writeup=WriteUp(views), windows=windows, forecasts=forecasts
-    )
+    return _rendered("final.html", views, writeup=WriteUp(views), windows=windows)
 
 
 def _windows(views: Views, usual: Sequence[str], asked: Sequence[str]) -> dict[str, Plot]:
@@ -67,7 +48,7 @@ def _windows(views: Views, usual: Sequence[str], asked: Sequence[str]) -> dict[s
     return {name: window for name in (*usual, *asked) if (window := views.window(name))}
 
 
-def _rendered(template: str, views: Views, **context: Any) -> Report:
+def _rendered(template: str, views: Views, **context: Any) -> Document:
     shown: dict[str, Plot] = {}
 
     def source(plot: Plot) -> str:
@@ -75,4 +56,6 @@ def _rendered(template: str, views: Views, **context: Any) -> Report:
 
     context |= {"views": views, "study": views.study, "now": local()}
     context |= {"source": source, "narrow_source": None, "is_editable": False}
-    return Report(pages.environment().get_template(template).render(context), list(shown.values()))
+    return Document(
+        pages.environment().get_template(template).render(context), list(shown.values())
+    )

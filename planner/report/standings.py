@@ -1,7 +1,5 @@
 """The best specimen and the worth of one more week, in words. ``status`` prints them too."""
 
-from collections.abc import Mapping
-
 from planner._util.formatting import percent
 from planner._util.tables import Record
 from planner.problem.study import Study
@@ -13,16 +11,10 @@ _FEWEST = 12
 """Ranked specimens. Fewer say too little about what the space holds to advise stopping."""
 
 
-def described(specimen: Record, study: Study) -> str:
-    """A specimen's composition and treatment, as in "C 0.6, Si 2 wt.%; T_iso 280 °C"."""
-    process = {name: specimen[name] for name in words.filled([specimen], study.space.variables)}
-    return "; ".join(filter(None, [words.composition(specimen), words.settings(process, study)]))
-
-
 def best_specimen(state: Record, study: Study) -> str:
-    """``state`` has the keys that ``Campaign.status`` gains with an objective."""
+    """What is sought, and which specimen leads. ``state`` is a status with an objective."""
     best, objective = state["best"], state["objective"]
-    names, aim = words.sought(objective), words.objective(objective, study.units)
+    names, aim = list(state["spans"]), words.objective(objective, study.units)
     if not state["ranked"]:
         return f"The campaign seeks {aim}. No specimen has a result of {words.series(names)} yet."
     if not best:
@@ -30,11 +22,12 @@ def best_specimen(state: Record, study: Study) -> str:
             f"The campaign seeks {aim}. No specimen with a result of {words.series(names)} has "
             "been shown to meet the constraints yet."
         )
-    found = words.settings({name: best[name] for name in names}, study)
+    found = words.settings(words.stated(best, names), study)
+    treatment = words.settings(words.stated(best, study.space.variables), study)
     text = (
         f"The campaign seeks {aim}. {f'In {names[0]}, the' if names[1:] else 'The'} best specimen"
         f"{' that worked' if study.constraints else ''} is {words.owner(best)}, with {found} "
-        f"({described(best, study)})."
+        f"({'; '.join(filter(None, [words.composition(best), treatment]))})."
     )
     if others := [words.owner(row) for row in state["pareto"][1:]]:
         text += f" {words.series(others)} did better in {words.series(names[1:], last='or')}."
@@ -60,14 +53,14 @@ def next_gain(state: Record, study: Study) -> str:
     )
 
 
-def next_shrinkage(gain: Mapping[str, float | None], undecided: float) -> str:
-    """The same for a campaign that only maps its space."""
-    if (settled := gain["undecided"]) is None:
+def next_shrinkage(settled: float | None, undecided: float) -> str:
+    """The share of the space that one more week should settle, and whether to go on mapping."""
+    if settled is None:
         return "It is too early to say what one more week would settle. Go on."
     text = (
         f"One more week is expected to settle {percent(float(f'{settled:.2g}'))} of the space, "
         f"out of the {percent(undecided)} that is undecided."
     )
-    if settled > _SLIGHT * undecided:
+    if settled > _SLIGHT * undecided or undecided > 0.5:  # At first, a week settles little.
         return f"{text} Go on, if that is worth a week's work."
     return f"{text} That is slight, so you can stop mapping."

@@ -1,25 +1,29 @@
 """A campaign arranged for reading. The report and the web page show the same views."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Sequence
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from matplotlib.figure import Figure
 
 from lab_data.elements import ELEMENTS
+from lab_data.records import Melt
 from planner._util.formatting import cell
 from planner._util.tables import Record
-from planner.analysis.window import Window, window_axis
+from planner.analysis.window import window_axis
 from planner.campaign import Campaign
 from planner.region.best import Ranking
-from planner.report import pages, plots, words
-from planner.report.planned import PlannedMelt
+from planner.report import words
+from planner.report.plots.canvas import Plot
+from planner.report.plots.regions import slices_figure
+from planner.report.plots.review import best_figure, forecasts_figure, progress_figure
+from planner.report.plots.sweep import foremost, sweep_figure
 from planner.workflow import review
+from planner.workflow.charge import ChargeSheet
 from planner.workflow.weeks import local
 
 SWEEP_POINTS = 71
@@ -29,25 +33,20 @@ _MOST_LISTED = 40
 _WINDOW = "window-"
 
 
-@dataclass
-class Plot:
-    """A figure that is drawn only when it is looked at, and then only once."""
+class PlannedMelt(NamedTuple):
+    """A melt with pending work, arranged for the people who cast and test it."""
 
-    name: str
-    """Safe as a file's name."""
-    title: str
-    draw: Callable[[bool], Figure]
-    """Takes whether the figure is to be narrow, for a phone."""
-    _images: dict[tuple[str, bool], bytes] = field(default_factory=dict, repr=False)
-
-    def image(self, fmt: str, narrow: bool = False) -> bytes:
-        if (fmt, narrow) not in self._images:
-            self._images[fmt, narrow] = plots.render(self.draw(narrow), fmt)
-        return self._images[fmt, narrow]
-
-    def inline(self) -> str:
-        """An address that holds the image itself."""
-        return pages.data_url(self.image("svg"))
+    melt: Melt
+    programme: Record
+    """The treatment and the advice that its specimens share."""
+    expected: Record
+    """The predictions of the melt's own quantities."""
+    specimens: list[Record]
+    """What to do with each, and why."""
+    predictions: list[Record]
+    """For each specimen."""
+    charge: ChargeSheet | None
+    """None for a melt that is already cast."""
 
 
 class Views:
@@ -56,16 +55,16 @@ class Views:
     def __init__(self, campaign: Campaign, **objective: Any) -> None:
         """An ``objective`` takes the place of the campaign's own, as for ``Campaign.status``."""
         self.campaign, self.study, self._objective = campaign, campaign.study, objective
-        self.stamp, self.status = campaign.stamp(), review.status(campaign.workspace)
+        self.stamp, self.status = campaign.stamp(), review.status(campaign)
         if self.status["notes"]:
             # Asking the models anything brings the calibration up to date with the settings.
             campaign.space(points=1)
-            self.stamp, self.status = campaign.stamp(), review.status(campaign.workspace)
+            self.stamp, self.status = campaign.stamp(), review.status(campaign)
         self.name = campaign.folder.resolve().name
         self.melts = {melt.name: melt for melt in campaign.melts()}
         self.pending = by_melt(self.status["pending_work"])
-        self._windows: dict[str, Window | None] = {}
-        self._window_plots: dict[str, Plot] = {}
+        self.window = cache(self._window)
+        self.window_of = cache(lambda melt: campaign.window(self.alloy(melt)))
 
     @cached_property
     def results(self) -> list[Record]:
@@ -77,12 +76,12 @@ class Views:
 
     @cached_property
     def shares(self) -> Record:
-        """On as many points as the calibration, whose shares are stored."""
-        return self.campaign.space(self.campaign.workspace.share_points)
+        """The design space as the last calibration counted it, which saves counting again."""
+        return self.campaign.space(self.campaign.share_points)
 
     @cached_property
     def tested(self) -> dict[str, list[Record]]:
-        """By melt, the newest first."""
+        """The tested specimens by melt, with the newest melt first."""
         found = by_melt(self.campaign.tested())
         return {name: found[name] for name in reversed(self.melts) if name in found}
 
@@ -121,29 +120,41 @@ class Views:
     @cached_property
     def plan(self) -> list[PlannedMelt]:
         charges = {sheet.melt: sheet for sheet in self.campaign.charges()}
-        return [
-            PlannedMelt.of(self.study, self.melts[name], rows, charges.get(name))
-            for name, rows in self.pending.items()
+        return [self._planned(name, rows, charges.get(name)) for name, rows in self.pending.items()]
+
+    def _planned(
+        self, melt: str, rows: Sequence[Record], charge: ChargeSheet | None
+    ) -> PlannedMelt:
+        """Parts a melt's rows of the sheet into what all its specimens share, and what differs."""
+        space, quantities, found = self.study.space, self.study.quantities, self.melts[melt]
+        rows = [{n: words.with_ends(row, n) for n in words.without_ends(row)} for row in rows]
+        names = words.filled(rows, dict.fromkeys(chain(*rows)))
+        names = [n for n in names if n not in ("melt", *space.elements, *found.composition)]
+        own = ["specimen", *space.of_specimen, "p_accept", "why"]
+        own += [f"predicted_{name}" for name, q in quantities.items() if q.per == "specimen"]
+        shared = {
+            n: value for n, value in words.shared(rows).items() if n in names and n not in own
+        }
+        expected = {n: shared.pop(n) for n in list(shared) if n.startswith("predicted_")}
+        differing = [name for name in names if name not in shared | expected]
+        predicted = [name for name in differing if name.startswith("predicted_")]
+        to_do = sorted((name for name in differing if name not in predicted), key="why".__eq__)
+        specimens = [{name: row.get(name) for name in to_do} for row in rows]
+        predictions = [
+            {n: row.get(n) for n in ("specimen", *predicted)} for row in rows if predicted
         ]
+        return PlannedMelt(found, shared, expected, specimens, predictions, charge)
 
     @property
     def overview(self) -> list[Record]:
         """The plan in one line per melt."""
-        space = self.study.space
-        return [
-            {
-                "melt": each.melt.name,
-                "casting": "to cast" if each.melt.status == "pending" else "already cast",
-                **{name: each.melt.composition.get(name, 0.0) for name in space.elements},
-                **{
-                    name: ", ".join(
-                        dict.fromkeys(cell(row.get(name)) for row in self.pending[each.melt.name])
-                    )
-                    for name in space.process
-                },
-            }
-            for each in self.plan
-        ]
+        space, lines = self.study.space, []
+        for name, rows in self.pending.items():
+            casting = "to cast" if self.melts[name].status == "pending" else "already cast"
+            values = {n: dict.fromkeys(cell(row.get(n)) for row in rows) for n in space.process}
+            line = {"melt": name, "casting": casting} | {n: rows[0][n] for n in space.elements}
+            lines.append(line | {n: ", ".join(each) for n, each in values.items()})
+        return lines
 
     @cached_property
     def latest(self) -> list[Record]:
@@ -155,15 +166,8 @@ class Views:
     @property
     def listed(self) -> list[Record]:
         """As many of the latest results as a person reads: surprises first, then the newest."""
-        places = sorted(
-            range(len(self.latest)), key=lambda at: SURPRISES.get(self.latest[at]["outcome"], 0)
-        )
-        rows = (self.latest[at] for at in sorted(places[-_MOST_LISTED:]))
+        rows = sorted(self.latest, key=lambda row: SURPRISES.get(row["outcome"], 0))[-_MOST_LISTED:]
         return sorted(rows, key=lambda row: -SURPRISES.get(row["outcome"], 0))
-
-    @property
-    def latest_melts(self) -> list[str]:
-        return list(dict.fromkeys(result["melt"] for result in self.latest[::-1]))
 
     def treatment(self, melt: str) -> Record:
         """What a melt's window holds fixed.
@@ -188,25 +192,20 @@ class Views:
         found = self.melts[melt]
         return {"melt": melt, **absent, **found.composition, **found.process} | self.treatment(melt)
 
-    def window_of(self, melt: str) -> Window | None:
-        if melt not in self._windows:
-            self._windows[melt] = self.campaign.window(self.alloy(melt))
-        return self._windows[melt]
+    def as_new_melt(self, specimen: Record, variables: Container[str]) -> Record:
+        """A new melt with a specimen's analysis, and with its values of these variables."""
+        absent = dict.fromkeys(self.study.space.elements, 0.0)
+        return absent | {n: v for n, v in specimen.items() if n in ELEMENTS or n in variables}
 
-    def window(self, melt: str) -> Plot | None:
+    def _window(self, melt: str) -> Plot | None:
         """A melt's process window, above its quantities along the same variable."""
         along = window_axis(self.study)
         is_usable = melt in self.melts and self.melts[melt].status in ("pending", "cast")
         if not (along and is_usable and self.study.predictable):
             return None
-        if melt not in self._window_plots:
-            fixed = words.settings(self.treatment(melt), self.study)
-            self._window_plots[melt] = Plot(
-                _WINDOW + quote(melt, safe=""),
-                f"{melt} along {along}" + f", at {fixed}" * bool(fixed),
-                partial(self._draw_window, melt, along),
-            )
-        return self._window_plots[melt]
+        fixed = words.settings(self.treatment(melt), self.study)
+        title = f"{melt} along {along}" + f", at {fixed}" * bool(fixed)
+        return Plot(_WINDOW + quote(melt, safe=""), title, partial(self._draw_window, melt, along))
 
     def plot(self, name: str) -> Plot | None:
         if name.startswith(_WINDOW):
@@ -216,19 +215,19 @@ class Views:
     def _draw_window(self, melt: str, along: str, narrow: bool) -> Figure:
         results, planned = self.results_of.get(melt, ()), self.pending.get(melt, ())
         measured = {result["quantity"] for result in results}
-        names = plots.foremost(self.study, along, measured, self.ranking.names)
+        limited = {condition.quantity for condition in self.study.conditions}
+        names = foremost(self.study, along, self.ranking.names, limited, measured)
         swept = self.campaign.sweep(self.alloy(melt), along, None, SWEEP_POINTS, names)
         window = self.window_of(melt)
-        return plots.sweep_figure(self.study, swept, along, results, window, planned, True, narrow)
+        return sweep_figure(self.study, swept, along, results, window, planned, narrow)
 
     def _draw_slices(self, narrow: bool) -> Figure:
-        """They run through a new melt of the leader's analysis, with its treatment planned anew."""
+        """Slices through a new melt of the leader's analysis, with its treatment planned anew."""
         assert self.leader
-        space, objective = self.study.space, next(iter(self.ranking.names), "")
-        alloy = dict.fromkeys(space.elements, 0.0)
-        alloy |= {n: v for n, v in self.leader.items() if n in ELEMENTS or n in space.process}
+        objective = next(iter(self.ranking.names), "")
+        alloy = self.as_new_melt(self.leader, self.study.space.process)
         planes = self.campaign.slices(alloy, objective)
-        return plots.slices_figure(self.study, planes, alloy | self.leader, objective, narrow)
+        return slices_figure(self.study, planes, alloy | self.leader, objective, narrow)
 
     def forecasts(self, results: Iterable[Record]) -> Plot | None:
         """Those of these results that had an interval, against it."""
@@ -240,7 +239,7 @@ class Views:
             if (r["measured"], r["high"]) != ("none", absent[r["quantity"]])
         ]
         title = "Predicted (≈) against measured. A triangle is a bound"
-        draw = partial(plots.forecasts_figure, self.study, scored)
+        draw = partial(forecasts_figure, self.study, scored)
         return Plot("forecasts", title, draw) if scored else None
 
     @cached_property
@@ -251,10 +250,10 @@ class Views:
         charts = [self.forecasts(self.latest)]
         if self.ranking.specimens:
             title = "Every measured specimen, and the best so far among those that worked"
-            charts += [Plot("best", title, partial(plots.best_figure, study, self.ranking))]
+            charts += [Plot("best", title, partial(best_figure, study, self.ranking))]
         if study.constraints and len(calibrations) > 1:
             title = "The design space, week by week"
-            charts += [Plot("progress", title, partial(plots.progress_figure, calibrations))]
+            charts += [Plot("progress", title, partial(progress_figure, calibrations))]
         if self.leader and len(varied) > 1:
             title = f"New melts around {words.owner(self.leader)}, changed in two inputs at a time"
             charts += [Plot("slices", title, self._draw_slices)]

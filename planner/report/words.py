@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lab_data.elements import ELEMENTS
 from planner._util.formatting import cell, stretch
+from planner.analysis.window import ProcessWindow
 from planner.problem.conditions import difference
 from planner.problem.study import Study
 from planner.workflow.weeks import local
-
-if TYPE_CHECKING:
-    from planner.analysis.window import Window
 
 _BASES = {
     "conformal": "held-out errors (conformal)",
@@ -37,7 +35,7 @@ def heading(column: str, study: Study) -> str:
 
 
 def chance(share: float | None) -> str:
-    """Rounding makes nothing certain or impossible."""
+    """A probability in whole per cent. It is never rounded to 0 or to 100."""
     if share is None:
         return "unknown"
     percent = "<1" if share <= 0.005 else ">99" if share >= 0.995 else f"{100 * share:.0f}"
@@ -56,12 +54,20 @@ def predicted(value: float | None, name: str, study: Study) -> str:
     return cell(float(f"{round(value, 4) + 0.0:.3g}")) if math.isfinite(value) else cell(value)
 
 
+def reading(result: Mapping[str, Any], study: Study) -> tuple[str, float]:
+    """The relation and the number of a row of ``Campaign.results``: "<50" gives ``("<", 50)``."""
+    measured, absent = result["measured"], study.quantities[result["quantity"]].absent
+    measured = {"yes": 1.0, "no": 0.0, "none": absent or 0.0}.get(measured, measured)
+    return (measured[0], float(measured[1:])) if isinstance(measured, str) else ("=", measured)
+
+
 def is_withheld(row: Mapping[str, Any], name: str) -> bool:
     """Whether a row of ``Campaign.predict`` has a structure that the model is not for."""
     return name in (row.get("withheld") or "").split(", ")
 
 
 def interval(low: float | None, high: float | None, name: str, study: Study) -> str:
+    """As in "300 to 340". It is empty for an exact value, and for a yes or a no."""
     quantity = study.quantities.get(name)
     if low is None or high is None or low == high or (quantity and quantity.yes_no):
         return ""
@@ -71,7 +77,7 @@ def interval(low: float | None, high: float | None, name: str, study: Study) -> 
 
 
 def shown(value: Any, column: str, study: Study) -> str:
-    """A cell of a sheet of proposals."""
+    """How a value of a planned specimen is written: as a chance, a prediction or a setting."""
     if column == "p_accept":
         return chance(value)
     name = column.removeprefix("predicted_")
@@ -79,28 +85,22 @@ def shown(value: Any, column: str, study: Study) -> str:
 
 
 def amount(text: str, name: str, study: Study) -> str:
-    """With the unit, unless it is a word such as none."""
+    """A value's text with the unit of ``name``. A word such as "none" gets no unit."""
     unit = study.units.get(name, "") if text.rstrip(")")[-1:].isdigit() else ""
     return f"{text}\N{NO-BREAK SPACE}{unit}" if unit else text
 
 
 def settings(values: Mapping[str, Any], study: Study) -> str:
     """As in "T_iso 350 °C, hold_s 600 s"."""
-    pairs = (f"{name} {amount(cell(value), name, study)}" for name, value in values.items())
     # A hardness is named like its unit, which is then not said twice.
     return ", ".join(
-        pair.removesuffix(f"\N{NO-BREAK SPACE}{name}")
-        for name, pair in zip(values, pairs, strict=True)
+        f"{name} {amount(cell(value), name, study)}".removesuffix(f"\N{NO-BREAK SPACE}{name}")
+        for name, value in values.items()
     )
 
 
-def sought(wanted: Mapping[str, Any]) -> list[str]:
-    """The names in an objective, which has the keys maximize, minimize and match."""
-    return [*wanted["maximize"], *wanted["minimize"], *wanted["match"]]
-
-
 def objective(wanted: Mapping[str, Any], units: Mapping[str, str]) -> str:
-    """As in "the lowest wear and Ys nearest to 1200 MPa"."""
+    """The options maximize, minimize and match in words: "the lowest wear and the highest Ys"."""
     aims = [f"the highest {name}" for name in wanted["maximize"]]
     aims += [f"the lowest {name}" for name in wanted["minimize"]]
     near = (f"{n} nearest to {cell(v)} {units.get(n, '')}" for n, v in wanted["match"].items())
@@ -114,7 +114,7 @@ def change(size: float, name: str, study: Study, digits: int = 3) -> str:
 
 
 def span(name: str, study: Study, unit: bool = True) -> str:
-    """Where the planner may look along an input."""
+    """The range or the choices within which an input is searched."""
     ends = study.space.ranges[name]
     text = ", ".join(study.space.choices(name)) or stretch((ends.low, ends.high))
     return amount(text, name, study) if unit else text
@@ -127,7 +127,7 @@ def bases(status: Mapping[str, Any]) -> dict[str, str]:
     return {_BASES[basis]: ", ".join(each) for basis, each in names.items() if each}
 
 
-def window(found: "Window", study: Study, fixed: Mapping[str, Any] | None = None) -> str:
+def window(found: ProcessWindow, study: Study, fixed: Mapping[str, Any] | None = None) -> str:
     """A process window in figures, as one or two sentences. It holds at the ``fixed`` inputs."""
     along = found.along
     if not found.stretches:
@@ -195,6 +195,11 @@ def shared(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 def filled(rows: Sequence[Mapping[str, Any]], columns: Iterable[str]) -> list[str]:
     """The columns that are not empty in every row."""
     return [name for name in columns if any(row.get(name) not in (None, "") for row in rows)]
+
+
+def stated(row: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """The row's values of those of these columns that are not empty."""
+    return {name: row[name] for name in filled([row], names)}
 
 
 def composition(row: Mapping[str, Any]) -> str:

@@ -4,8 +4,9 @@ Each is worked out from the results beside which it stands, so none can disagree
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import metadata
 
 from planner._util.formatting import cell, percent
@@ -21,39 +22,40 @@ class WriteUp:
 
     @property
     def summary(self) -> list[Conclusion]:
-        views = self.views
-        found = [conclusions.best(views), self._repeat(), conclusions.worked(views)]
-        found += [self._clear_effects(), conclusions.predictions(views, views.results)]
-        found += [conclusions.one_more_week(views), conclusions.untried(views)]
-        return [conclusion for conclusion in found if conclusion]
+        topics: conclusions.Topics = {
+            "The best": conclusions.best,
+            "A repeat": self._repeat,
+            "What worked": conclusions.worked,
+            "Effects": self._clear_effects,
+            "Predictions": partial(conclusions.predictions, of_all=True),
+            "One more week": conclusions.one_more_week,
+            "Not yet tried": conclusions.untried,
+        }
+        return conclusions.conclusions(self.views, topics)
 
-    def _repeat(self) -> Conclusion | None:
+    def _repeat(self, views: Views) -> Iterator[str]:
         """The best of many results is partly luck, so the models say what a repeat would give."""
-        views, study = self.views, self.views.study
-        best, space = views.standings.get("best"), study.space
+        if not (best := views.standings.get("best")):
+            return
+        study = views.study
+        (row,) = views.campaign.predict(views.as_new_melt(best, study.space.variables))
         names = [n for n in views.ranking.names if n in study.quantities and not study.is_rule(n)]
-        if not best:
-            return None
-        alloy = dict.fromkeys(space.elements, 0.0) | dict(views.melts[best["melt"]].composition)
-        (row,) = views.campaign.predict(alloy | {n: best[n] for n in space.variables if n in best})
-        if not (names := [name for name in names if row[name] is not None]):
-            return None
-        expected = (
+        expected = words.series(
             f"{name} {words.amount(words.predicted(row[name], name, study), name, study)} "
             f"({words.interval(row[f'{name}_low'], row[f'{name}_high'], name, study)})"
-            for name in names
+            for name in words.filled([row], names)
         )
-        text = f"The best of many results is partly luck. Made again, {words.owner(best)} is "
-        text += f"predicted to give {words.series(expected)}"
-        if study.constraints and not row.get("unknown"):
-            text += (
-                f", and to meet every constraint with a chance of {words.chance(row['p_accept'])}"
+        chance = f", and to meet every constraint with a chance of {words.chance(row['p_accept'])}"
+        if expected:
+            yield (
+                f"The best of many results is partly luck. Made again, {words.owner(best)} is "
+                f"predicted to give {expected}"
+                f"{chance if study.constraints and not row.get('unknown') else ''}."
             )
-        return Conclusion("A repeat", f"{text}.")
 
     @cached_property
     def effects(self) -> dict[str, dict[str, Record]]:
-        """By quantity, and then by step. The objectives come first, then what is limited."""
+        """The effects by quantity and step. The objectives come first, then what is limited."""
         study, sought = self.views.study, self.views.ranking.names
         limited = [condition.quantity for condition in study.conditions]
         # A bound such as "<50" says little of an effect, so most results must be values.
@@ -71,9 +73,11 @@ class WriteUp:
             return f"{name}, {step}"
         return f"{name}, +{words.change(step, name, self.views.study)}"
 
-    def _clear_effects(self) -> Conclusion | None:
-        details, study = [], self.views.study
-        for name in (name for name in self.views.ranking.names if name in self.effects):
+    def _clear_effects(self, views: Views) -> Iterator[str]:
+        study, names = views.study, [name for name in views.ranking.names if name in self.effects]
+        if names:
+            yield f"Among tested alloys, where the {percent(study.coverage)} interval excludes 0:"
+        for name in names:
             clear = [
                 f"{'rises' if row['effect'] > 0 else 'falls'} by "
                 f"{words.change(abs(row['effect']), name, study, 2)} with "
@@ -81,14 +85,11 @@ class WriteUp:
                 for step, row in self.effects[name].items()
                 if row["low"] is not None and row["low"] * row["high"] > 0
             ]
-            told = words.series(clear, 20) or "shows no clear effect of any input"
-            details.append(f"{name} {told}.")
-        text = f"Among the tested alloys, where the {percent(study.coverage)} interval excludes 0:"
-        return Conclusion("Effects", text, details) if details else None
+            yield f"{name} {words.series(clear, 20) or 'shows no clear effect of any input'}."
 
     @cached_property
     def _readings(self) -> dict[tuple[str, str | None], dict[str, str]]:
-        """By melt and specimen, and then by quantity. Repeated readings share a cell."""
+        """The results as cells, by melt and specimen and then by quantity. Repeats share a cell."""
         cells: dict[tuple[str, str | None], dict[str, str]] = defaultdict(dict)
         for result in self.views.results:
             line, name = cells[result["melt"], result["specimen"]], result["quantity"]
@@ -100,12 +101,8 @@ class WriteUp:
     def alloys(self) -> list[Record]:
         """Every melt that was cast or failed, with the results that belong to it as a whole."""
         return [
-            {
-                "melt": name,
-                **melt.composition,
-                **melt.process,
-                **self._readings.get((name, None), {}),
-            }
+            {"melt": name, **melt.composition, **melt.process}
+            | self._readings.get((name, None), {})
             | ({"outcome": "the casting failed"} if melt.status == "failed" else {})
             for name, melt in self.views.melts.items()
             if melt.status in ("cast", "failed")

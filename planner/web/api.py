@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from lab_data.errors import Refusal
 from planner._util.limits import SHARE_POINTS
-from planner.analysis.window import Window
+from planner.analysis.window import ProcessWindow
 from planner.campaign import Campaign
 from planner.report.conclusions import conclusions
 from planner.web.bodies import Cells, body_of
@@ -47,7 +47,7 @@ def _public(found: Any) -> Any:
     match found:
         case Ingested():
             return vars(found) | {"runs": [analysis.summary() for _, analysis in found.runs]}
-        case Window():
+        case ProcessWindow():
             return {name: part for name, part in vars(found).items() if name != "plane"}
         case Dropped():
             return {name: getattr(found, name) for name in ("name", "state", "notes", "when")}

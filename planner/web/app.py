@@ -12,7 +12,7 @@ from lab_data.errors import Refusal
 from planner.campaign import Campaign
 from planner.web import api
 from planner.web.guard import Guard
-from planner.web.pages import alloys, forms, plan, rendering, results, space
+from planner.web.pages import alloys, forms, overview, rendering, results
 from planner.web.service import Service
 
 
@@ -27,7 +27,7 @@ def create_app(campaign: Campaign, token: str | None = None) -> FastAPI:
     )
     app.state.service = Service(campaign)
     app.middleware("http")(Guard(token, campaign.config.service.upload_limit_mb))
-    for module in (api, plan, results, space, alloys):
+    for module in (api, overview, results, alloys):
         app.include_router(module.router)
     # Windows takes these from its registry, where a wrong one makes browsers block the file.
     mimetypes.add_type("text/javascript", ".js")

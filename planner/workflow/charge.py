@@ -1,9 +1,9 @@
 """What to weigh in for a melt, from the raw materials and recoveries in ``campaign.toml``."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import nnls
 
 from lab_data.records import Melt
@@ -47,18 +47,12 @@ def charge_sheet(config: Config, melt: Melt) -> ChargeSheet:
         return ChargeSheet(melt.name, charge.mass, problem=problem)
     named = (element for contents in charge.materials.values() for element in contents)
     elements = [name for name in dict.fromkeys([*aim, *named]) if name != config.balance]
+    table = pd.DataFrame(charge.materials, [*elements, config.balance], dtype=float)
+    rest = (100 - table.sum()).clip(lower=0)
+    table.loc[config.balance] = table.loc[config.balance].fillna(rest)
+    recovery = [charge.recovery.get(element, 100) for element in table.index]
     # Grams of each element (rows, the balance last) that a gram of each material yields.
-    yields = np.array(
-        [
-            [
-                _content(contents, element, config.balance)
-                * charge.recovery.get(element, 100)
-                / 1e4
-                for contents in charge.materials.values()
-            ]
-            for element in (*elements, config.balance)
-        ]
-    )
+    yields = table.fillna(0).mul(recovery, axis=0).to_numpy() / 1e4
     steps = {n: config.elements[n].step if n in config.elements else 0.01 for n in aim}
     weights = np.array([100 / steps[n] if n in aim else _STRAY_WEIGHT for n in elements])
     wanted = np.array([aim.get(name, 0.0) / 100 for name in elements])
@@ -81,11 +75,6 @@ def charge_sheet(config: Config, melt: Melt) -> ChargeSheet:
         {name: g for name, g in zip(charge.materials, grams.tolist(), strict=True) if g},
         {name: round(c, 4) for name, c in reached.items() if name in aim or c >= 0.001},
     )
-
-
-def _content(contents: Mapping[str, float], element: str, balance: str) -> float:
-    rest = max(100 - sum(contents.values()), 0.0) if element == balance else 0.0
-    return contents.get(element, rest)
 
 
 def _problem(config: Config, element: str, aim: float, reached: float, brought: Array) -> str:

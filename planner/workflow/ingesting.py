@@ -128,10 +128,6 @@ def ingest(
     return replace(outcome, runs=runs, notes_by_file=by_file)
 
 
-def ingest_files(workspace: Workspace, files: Sequence[File], as_new: bool) -> Ingested:
-    return ingest(workspace, *files, as_new=as_new)
-
-
 def reread(
     workspace: Workspace,
     file: str,

@@ -6,17 +6,29 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
+import click
+
 from lab_data.errors import Refusal
-from planner.problem.registry import Registry
+from planner.cli.options import PATH
+from planner.cli.output import note
+from planner.problem import registry
 
 
-def write_plugin(name: str, parent: Path, template: str, registry: Registry) -> Path:
-    """A package with one quantity, the constraint ``name`` on it, and a contract test."""
+@click.command()
+@click.argument("name")
+@click.argument("parent", metavar="[DIR]", default=".", type=PATH)
+@click.option("--template", default="austempering", show_default=True, help="The one it joins.")
+def new_plugin(name: str, parent: Path, template: str) -> None:
+    """Start a plugin package in DIR, for a constraint called NAME.
+
+    It has one quantity, the constraint on it, and a test of the contract.
+    """
+    installed = registry.load()
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,60}", name) or keyword.iskeyword(name):
         raise Refusal(f"{name!r} cannot name a plugin. Use lower case, as in low_distortion.")
-    if name in registry.constraints or name in (plugin.name for plugin in registry.plugins):
+    if name in installed.constraints or name in (plugin.name for plugin in installed.plugins):
         raise Refusal(f"The name {name} is taken by an installed plugin. Choose another.")
-    registry.find("templates", template, "--template")
+    installed.find("templates", template, "--template")
     folder = parent / f"planner-{name.replace('_', '-')}"
     if folder.exists():
         raise Refusal(f"{folder} already exists. Choose another name or folder.")
@@ -30,4 +42,4 @@ def write_plugin(name: str, parent: Path, template: str, registry: Registry) -> 
         text = Template(resources.files(__name__).joinpath(f"{source}.txt").read_text("utf-8"))
         filled = text.substitute(name=name, distribution=folder.name, template=template)
         (folder / target).write_text(filled, "utf-8")
-    return folder
+    note(f"Wrote {folder}. Edit it, test it with pytest, then: pip install -e {folder.resolve()}")

@@ -4,7 +4,8 @@ import io
 import math
 import textwrap
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
 
 from lab_data.errors import Refusal
 from planner.problem.study import Study
-from planner.report import words
+from planner.report import pages, words
 from planner.spec.quantity import Quantity
 from planner.spec.rows import Array
 
-FORMATS = ("png", "svg", "pdf")
 WIDE, NARROW = 10.0, 4.2
 """Inches. At these widths the type stays legible on A4 and on a phone."""
 INK, GREY, RED = "#1d2733", "#9aa5b1", "#c2410c"
@@ -35,7 +36,7 @@ VERDICT_COLOURS = {
     "rejected": "#e6e9ed",
 }
 
-_MARK = {"ls": "", "ms": 6, "mew": 0.8, "color": INK}
+_MARK = {"ls": "", "ms": 6, "mew": 0.8, "color": INK, "clip_on": False, "zorder": 3}
 MARKS: dict[str, dict[str, Any]] = {
     "worked": _MARK | {"marker": "o", "mfc": COLOURS[0]},
     "in doubt": _MARK | {"marker": "o", "mfc": "white"},
@@ -45,8 +46,11 @@ MARKS: dict[str, dict[str, Any]] = {
 }
 """How a specimen is drawn, by how it fared."""
 
-LEFT, _RIGHT, _BELOW, _ABOVE = 0.72, 0.16, 0.5, 0.26
-_LETTER, _LEGEND_LINE = 0.07, 0.2
+_LEFT, _RIGHT, _BELOW, _ABOVE = 0.72, 0.16, 0.5, 0.26
+_LETTER, _LINE = 0.07, 0.2
+_LEGEND = {"borderaxespad": 0, "handlelength": 1.4, "handletextpad": 0.4, "columnspacing": 1.1}
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "planner", "font.sans-serif": ["DejaVu Sans"]}
+"""In an SVG, text stays text, and the same figure gives the same bytes."""
 _RENDERING = threading.Lock()
 
 
@@ -58,89 +62,79 @@ class Board:
 
     def __init__(self, narrow: bool) -> None:
         self.narrow, self.width = narrow, NARROW if narrow else WIDE
-        self.figure = Figure()
-        self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
-        self._depth = 0.0
-        self._notes: list[tuple[float, str]] = []
+        self.figure = figure = Figure()
         self._keys: dict[str, Line2D | Patch] = {}
+        self._depth = 0.0
+        # Places count from the top left corner, so they stay as the figure grows. At the end,
+        # ``_shift`` moves them all down to make room for the legend.
+        self._shift, corner = Affine2D(), ScaledTranslation(0, 1, figure.transFigure)
+        self._inches = self._shift + figure.dpi_scale_trans + corner
 
-    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
-        """``top`` is how far it lies under all that has been closed with ``advance``."""
-        axes = self.figure.add_axes((0, 0, 1, 1))
-        axes.set_title("", y=1)
-        axes.tick_params(labelsize=9)
-        axes.xaxis.set_label_coords(0.5, -0.26 / height)
-        axes.yaxis.set_label_coords(-0.52 / width, 0.5)
-        self._boxes[axes] = left, self._depth + top, width, height
+    def strip(self, above: float, height: float) -> Axes:
+        """Adds axes across the whole board, with this much room ``above`` them."""
+        axes = self._axes(_LEFT, above, self.width - _LEFT - 0.2, height)
+        self._depth += above + height + _BELOW
         return axes
 
-    def advance(self, height: float) -> None:
-        self._depth += height
-
     def panels(self, count: int, columns: int, height: float) -> list[Axes]:
-        """In rows of ``columns``, or on a narrow board each under the last."""
+        """Adds axes in rows of ``columns``, or on a narrow board each under the last."""
         columns = 1 if self.narrow else columns
         width, panels = self.width / columns, []
         for place in range(count):
             row, column = divmod(place, columns)
-            size = width - LEFT - _RIGHT, height - _ABOVE - _BELOW
-            axes = self.axes(column * width + LEFT, row * height + _ABOVE, *size)
+            size = width - _LEFT - _RIGHT, height - _ABOVE - _BELOW
+            axes = self._axes(column * width + _LEFT, row * height + _ABOVE, *size)
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(color="#eceff2")
-            axes.set_axisbelow(True)
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
             panels.append(axes)
-        self.advance(math.ceil(count / columns) * height)
+        self._depth += math.ceil(count / columns) * height
         return panels
+
+    def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
+        box = Bbox.from_bounds(left, -self._depth - top - height, width, height)
+        to_figure = self._inches - self.figure.transFigure
+        axes = self.figure.add_axes((0, 0, 1, 1), axisbelow=True)
+        axes.set_axes_locator(lambda *_: box.transformed(to_figure))
+        # Fixed places for the title and the labels spare matplotlib the search for them.
+        axes.set_title("", y=1)
+        axes.xaxis.set_label_coords(0.5, -0.26 / height)
+        axes.yaxis.set_label_coords(-0.52 / width, 0.5)
+        axes.tick_params(labelsize=9)
+        return axes
 
     def key(self, label: str, **style: Any) -> None:
         """An entry of the legend: a patch if it has a ``facecolor``, or else a line or marker."""
         if label not in self._keys:
             self._keys[label] = Patch(**style) if "facecolor" in style else Line2D([], [], **style)
 
-    def wrapped(self, text: str, indent: float = 0.2) -> list[str]:
+    def plot(self, axes: Axes, label: str, *data: Any, **style: Any) -> None:
+        """Draws a line or markers, and enters them in the legend."""
+        axes.plot(*data, **style)
+        self.key(label, **style)
+
+    def wrapped(self, text: str, indent: float = _LEFT) -> list[str]:
         return textwrap.wrap(text, int((self.width - indent - 0.1) / _LETTER))
 
     def note(self, text: str) -> None:
-        for line in self.wrapped(text):
-            self.advance(_LEGEND_LINE)
-            self._notes.append((self._depth - 0.05, line))
+        """Adds a sentence under all that is on the board so far."""
+        for line in self.wrapped(text, 0.2):
+            self._depth += _LINE
+            place = 0.2, 0.05 - self._depth
+            self.figure.text(*place, line, size=9, transform=self._inches, parse_math=False)
 
     def finish(self) -> Figure:
+        """Puts the legend on top, and gives the figure its size."""
         widths = sorted((0.38 + _LETTER * len(label) for label in self._keys), reverse=True)
         columns = max(int((np.cumsum(widths) < self.width).sum()), 1)
-        legend = _LEGEND_LINE * math.ceil(len(widths) / columns) + 0.05
-        total = legend + self._depth
-        self.figure.set_size_inches(self.width, total)
-        for axes, (left, top, width, height) in self._boxes.items():
-            bottom = total - legend - top - height
-            axes.set_position(
-                (left / self.width, bottom / total, width / self.width, height / total)
-            )
-        for depth, line in self._notes:
-            place = 0.2 / self.width, 1 - (legend + depth) / total
-            self.figure.text(*place, line, size=9, parse_math=False)
-        if self._keys:
-            drawn = self.figure.legend(
-                self._keys.values(),
-                self._keys,
-                loc="upper center",
-                ncols=columns,
-                frameon=False,
-                fontsize=9,
-                borderaxespad=0,
-                handlelength=1.4,
-                handletextpad=0.4,
-                columnspacing=1.1,
-            )
-            for text in drawn.get_texts():
-                text.set_parse_math(False)
+        height = _LINE * math.ceil(len(widths) / columns) + 0.05
+        self._shift.translate(0, -height)
+        self.figure.set_size_inches(self.width, height + self._depth)
+        style: dict[str, Any] = _LEGEND | {"loc": "upper center", "frameon": False, "fontsize": 9}
+        legend = self.figure.legend(self._keys.values(), self._keys, ncols=columns, **style)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
         return self.figure
-
-
-def colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
 
 
 def title(axes: Axes, text: str) -> None:
@@ -196,46 +190,51 @@ def scale(axes: Axes, which: str, quantity: Quantity, values: Iterable[float]) -
     if quantity.yes_no:
         getattr(axes, f"set_{which}lim")(-0.05, 1.05)
         axis.set_ticks([0, 0.5, 1], ["no", "even", "yes"])
-    elif spans_decades(values, quantity.plausible):
+    elif spans_decades(values, quantity):
         logarithmic(axes, which)
     elif (absent := quantity.absent) is not None:
         named = FuncFormatter(lambda x, _: f"{x:g}" if x > absent else "none" * int(x == absent))
         axis.set_major_formatter(named)
 
 
-def spans_decades(values: Iterable[float], plausible: Sequence[float]) -> bool:
+def spans_decades(values: Iterable[float], quantity: Quantity) -> bool:
     """Whether these values of a quantity read better on a logarithmic axis."""
     finite = [value for value in values if math.isfinite(value)]
-    return plausible[0] > 0 and bool(finite) and 0 < 15 * min(finite) < max(finite)
-
-
-def reading(measured: float | str, quantity: Quantity) -> tuple[str, float]:
-    """The relation and the number of a result's ``measured``."""
-    if not isinstance(measured, str):
-        return "=", measured
-    number = {"yes": 1.0, "no": 0.0, "none": quantity.absent or 0.0}.get(measured)
-    return (measured[0], float(measured[1:])) if number is None else ("=", number)
+    return quantity.plausible[0] > 0 and bool(finite) and 0 < 15 * min(finite) < max(finite)
 
 
 def render(figure: Figure, fmt: str) -> bytes:
-    """The figure in one of ``FORMATS``. In an SVG, text stays text."""
-    stream = io.BytesIO()
+    stream, undated = io.BytesIO(), {"CreationDate" if fmt == "pdf" else "Date": None}
     # Matplotlib's settings and font cache belong to the whole process.
-    with (
-        _RENDERING,
-        matplotlib.rc_context(
-            {"svg.fonttype": "none", "svg.hashsalt": "planner", "font.sans-serif": ["DejaVu Sans"]}
-        ),
-    ):
-        undated = {"CreationDate" if fmt == "pdf" else "Date": None}
+    with _RENDERING, matplotlib.rc_context(_SETTINGS):
         figure.savefig(stream, format=fmt, dpi=130, metadata=undated)
     return stream.getvalue()
 
 
 def save(figure: Figure, path: Path) -> None:
     """Writes the figure in the format that the path's ending names."""
-    fmt = path.suffix.lower().removeprefix(".")
-    if fmt not in FORMATS:
+    if (ending := path.suffix.lower()) not in (".png", ".svg", ".pdf"):
         raise Refusal(f"A plot is saved as .png, .svg or .pdf, and not as {path.name}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(render(figure, fmt))
+    path.write_bytes(render(figure, ending[1:]))
+
+
+@dataclass
+class Plot:
+    """A figure that is drawn only when it is looked at, and then only once."""
+
+    name: str
+    """Safe as a file's name."""
+    title: str
+    draw: Callable[[bool], Figure]
+    """Takes whether the figure is to be narrow, for a phone."""
+    _images: dict[tuple[str, bool], bytes] = field(default_factory=dict, repr=False)
+
+    def image(self, fmt: str, narrow: bool = False) -> bytes:
+        if (fmt, narrow) not in self._images:
+            self._images[fmt, narrow] = render(self.draw(narrow), fmt)
+        return self._images[fmt, narrow]
+
+    def inline(self, narrow: bool = False) -> str:
+        """An address that holds the image itself."""
+        return pages.data_url(self.image("svg", narrow))

@@ -14,10 +14,9 @@ from planner.problem.study import Study
 from planner.region.best import Ranking
 from planner.report import words
 from planner.report.plots import canvas
-from planner.spec.quantity import Quantity
 from planner.workflow.weeks import local, week_of
 
-_KINDS = {True: ("inside its interval", canvas.colour(0)), False: ("outside", canvas.RED)}
+_KINDS = {True: ("inside its interval", canvas.COLOURS[0]), False: ("outside", canvas.RED)}
 _MOST_FORECASTS = 200
 
 
@@ -28,18 +27,16 @@ def best_figure(study: Study, ranking: Ranking, narrow: bool = False) -> Figure:
     for axes, across in zip(panels, ["turn", *others], strict=True):
         for standing in ("missed", "in doubt", "worked"):
             if rows := [row for row in ranking.specimens if row["standing"] == standing]:
-                axes.plot(*_columns(rows, across, first), **canvas.MARKS[standing])
-                board.key(standing, **canvas.MARKS[standing])
+                board.plot(axes, standing, *_columns(rows, across, first), **canvas.MARKS[standing])
         if across == "turn":
             leaders, label = ranking.improvements, "best so far"
             ended = [row | {"turn": len(ranking.specimens)} for row in leaders[-1:]]
-            style: dict[str, Any] = {"color": canvas.colour(1), "drawstyle": "steps-post"}
+            style: dict[str, Any] = {"color": canvas.COLOURS[1], "drawstyle": "steps-post"}
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         else:
             leaders, label, ended = ranking.pareto, "unbeaten", []
-            style = {"color": canvas.colour(1), "marker": "o", "mfc": "none", "ms": 11, "ls": ""}
-        axes.plot(*_columns(leaders + ended, across, first), zorder=1, **style)
-        board.key(label, **style)
+            style = {"color": canvas.COLOURS[1], "marker": "o", "mfc": "none", "ms": 11, "ls": ""}
+        board.plot(axes, label, *_columns(leaders + ended, across, first), zorder=1, **style)
         for row in leaders[:1] + leaders[1:][-1:]:
             name, place = words.owner(row), (row[across], row[first])
             axes.annotate(name, place, (5, 5), textcoords="offset points", size=8, parse_math=False)
@@ -56,28 +53,27 @@ def _columns(rows: Sequence[Record], *names: str) -> list[list[float]]:
 
 
 def forecasts_figure(study: Study, results: Sequence[Record], narrow: bool = False) -> Figure:
-    """Each quantity's newest results against the intervals frozen before them. All need one."""
+    """Each quantity's newest results against their frozen intervals, which all must have."""
     board = canvas.Board(narrow)
     names = list(dict.fromkeys(result["quantity"] for result in results))
     panels = board.panels(len(names), columns=4 if len(names) > 3 else 3, height=2.3)
     for name, axes in zip(names, panels, strict=True):
         own = [result for result in results if result["quantity"] == name][-_MOST_FORECASTS:]
-        shown = _draw_forecasts(axes, study.quantities[name], own)
+        shown = _draw_forecasts(axes, study, own)
         ends = [min(shown), max(shown)]
-        axes.plot(ends, ends, color=canvas.GREY, lw=1, zorder=1)
+        board.plot(axes, "predicted = measured", ends, ends, color=canvas.GREY, lw=1, zorder=1)
         axes.set_xlabel("measured")
         canvas.title(axes, f"≈ {words.titled(name, study)}")
         for which in "xy":
             canvas.scale(axes, which, study.quantities[name], shown)
     for label, colour in _KINDS.values():
         board.key(label, marker="o", ms=5, ls="", color=colour)
-    board.key("predicted = measured", color=canvas.GREY, lw=1)
     return board.finish()
 
 
-def _draw_forecasts(axes: Axes, quantity: Quantity, results: Sequence[Record]) -> list[float]:
-    """Returns the values drawn."""
-    readings = [canvas.reading(result["measured"], quantity) for result in results]
+def _draw_forecasts(axes: Axes, study: Study, results: Sequence[Record]) -> list[float]:
+    """Draws each interval upright at its measured value, and returns all the values drawn."""
+    readings = [words.reading(result, study) for result in results]
     relations, measured = map(np.array, zip(*readings, strict=True))
     centre, low, high = np.array([[r["predicted"], r["low"], r["high"]] for r in results]).T
     inside = np.array([result["outcome"] == "inside" for result in results])
@@ -106,8 +102,7 @@ def progress_figure(calibrations: Sequence[Record], narrow: bool = False) -> Fig
         ("mid", "likely or better", "#4aa87d"),
         ("low", "accepted", "#135c43"),
     ):
-        axes.plot(x, share[name], "o-", ms=4, color=colour, clip_on=False)
-        board.key(label, marker="o", ms=4, color=colour)
+        board.plot(axes, label, x, share[name], marker="o", ms=4, color=colour, clip_on=False)
     ticks = x[:: -(len(x) // (4 if narrow else 9) + 1)]
     labels = [
         f"{local(shown[i]['created']):%d %b %y}\n{words.count(shown[i]['melts'], 'melt')}"

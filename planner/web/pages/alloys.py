@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from typing import Annotated, Any
@@ -19,7 +18,7 @@ from planner.campaign import Campaign
 from planner.models.training_data import recipe
 from planner.problem.study import Study
 from planner.region.tested import is_planned
-from planner.report import pages, plots, specification, words
+from planner.report import plots, specification, words
 from planner.report.views import SWEEP_POINTS, Plot, Views
 from planner.spec.quantity import Variable
 from planner.web.pages import forms
@@ -50,7 +49,7 @@ def try_prediction(service: Served, fields: Fields, csv: bool = False) -> Respon
     is_same = melt and recipe(melt.composition) == recipe(sheet.rows[0].composition)
     if csv:
         return csv_download([{n: row[n] for n in row if n != "melt" or is_same}], "prediction")
-    treatment = {name: row[name] for name in words.filled([row], study.space.variables)}
+    treatment = words.stated(row, study.space.variables)
     # A condition with inputs of its own is not about the figures that are shown for the row's.
     places = ((c, study.space.values(c.at)) for c in study.conditions if c.at)
     elsewhere = [(c, at, campaign.predict(alloy | treatment | at)[0]) for c, at in places]
@@ -69,11 +68,10 @@ def try_sweep(
     if csv:
         return csv_download(rows, "sweep")
     window, results = campaign.window(alloy), service.views().results
-    draw = partial(plots.sweep_figure, study, rows, along, results, window, (), False)
+    draw = partial(plots.sweep_figure, study, rows, along, results, window, ())
     figure = Plot("sweep", f"This alloy along {along}", draw)
-    image = pages.data_url(figure.image("svg", narrow))
     context = {"figure": figure, "window": window, "narrow": narrow}
-    return piece(service, "sweep.html", source=lambda _: image, **context)
+    return piece(service, "sweep.html", source=lambda plot: plot.inline(narrow), **context)
 
 
 @router.get("/specify")
@@ -93,7 +91,7 @@ def specify_page(
     calibrations = [each for each in views.status["calibrations"] if each["reason"] != "priors"]
     basis = f"{views.study.fingerprint()}-{len(calibrations)}"
     context = {"spec": spec, "problem": problem, "fields": fields, "alloy": alloy}
-    context |= {"basis": basis, "shown_basis": shown_basis, "plain": spec and plain(asdict(spec))}
+    context |= {"basis": basis, "shown_basis": shown_basis, "plain": plain(spec)}
     return page(service, "specify.html", wording=specification, **context)
 
 
@@ -128,8 +126,7 @@ def _start(views: Views, melt: str | None) -> dict[str, str]:
         worked = (row for row in views.tested.get(melt, ()) if row["standing"] == "worked")
         best = (row for row in views.ranking.pareto if row["melt"] == melt)
         specimen: Record = next(chain(best, worked, views.pending.get(melt, ())), {})
-        inputs = views.alloy(melt)
-        inputs |= {name: specimen[name] for name in words.filled([specimen], space.variables)}
+        inputs = views.alloy(melt) | words.stated(specimen, space.variables)
     return {
         name: value if isinstance(value, str) else f"{value:.10g}"
         for name, value in inputs.items()

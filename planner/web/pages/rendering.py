@@ -44,7 +44,7 @@ _PHRASES = {
 
 
 def for_page(message: str) -> str:
-    """Messages name commands and options. Here, those are pages and controls.
+    """Rewords a message that names commands and options, so that it names pages and controls.
 
     A command that is not listed works on a melt, and an option's control is named like it.
     """
@@ -86,7 +86,7 @@ def render(template: str, status: int = 200, **context: Any) -> Response:
 
 
 def page(service: Service, template: str, /, **context: Any) -> Response:
-    """A page comes at once, and its plots follow."""
+    """A whole page. It comes at once, since the browser fetches its plots afterwards."""
     state, views = service.state(), service.views()
 
     def source(plot: Plot) -> str:
@@ -97,9 +97,10 @@ def page(service: Service, template: str, /, **context: Any) -> Response:
 
 
 def piece(service: Service, template: str, /, **context: Any) -> Response:
+    """A part of a page, which a script puts in place."""
     return render(f"pieces/{template}", study=service.campaign.study, **context)
 
 
-def said(service: Service, text: str, notes: Sequence[str] = (), tone: str = "done") -> Response:
-    """``tone`` is done, notice or failure."""
-    return piece(service, "said.html", text=text, notes=notes, tone=tone)
+def said(text: str, notes: Sequence[str] = (), tone: str = "done") -> Response:
+    """A short answer to a form. Its ``tone`` is done, notice or failure."""
+    return render("pieces/said.html", text=text, notes=notes, tone=tone)

@@ -20,7 +20,7 @@ from planner.workflow.ingesting import Ingested, read_run
 
 router = APIRouter(include_in_schema=False)
 
-ResultId = Annotated[int | None, Form()]
+Number = Annotated[int | None, Form()]
 
 
 @router.get("/results")
@@ -87,32 +87,32 @@ def retry(service: Served, fields: Fields, name: Text) -> Response:
     options = forms.options(Campaign.ingest, fields | {"dry_run": False})
     file = service.campaign.drop_folder.retry(name, **options)
     if file.state == "stored":
-        return said(service, f"{name} is stored.", file.notes)
-    return said(service, f"{name} could not be stored.", file.notes, "failure")
+        return said(f"{name} is stored.", file.notes)
+    return said(f"{name} could not be stored.", file.notes, "failure")
 
 
 @router.post("/drop-folder/set-aside", dependencies=WRITES)
 def set_aside(service: Served, name: Text) -> Response:
     service.campaign.drop_folder.set_aside(name)
-    return said(service, f"{name} is set aside, and stays in the folder.", tone="notice")
+    return said(f"{name} is set aside, and stays in the folder.", tone="notice")
 
 
 @router.post("/drop-folder/bring-back", dependencies=WRITES)
 def bring_back(service: Served, name: Text) -> Response:
     service.campaign.drop_folder.bring_back(name)
-    return said(service, f"{name} will be tried again.", tone="notice")
+    return said(f"{name} will be tried again.", tone="notice")
 
 
 @router.post("/edit", dependencies=WRITES)
 def edit(
-    service: Served, fields: AllFields, result: ResultId = None, name: Text = "", reason: Text = ""
+    service: Served, fields: AllFields, result: Number = None, name: Text = "", reason: Text = ""
 ) -> Response:
     """Edits a result, or the melt or specimen of a name."""
     changes = _changed(fields)
     if "melt" in changes and fields.get("specimen") and "specimen" not in changes:
         raise Refusal(f"Name the specimen of {changes['melt']} too, or empty that field.")
     outcome = service.campaign.edit(result or name, reason, False, **changes)
-    return _done(service, "Changed", outcome, name.rstrip("/") or "the treatment")
+    return _done("Changed", outcome, name.rstrip("/") or "the treatment")
 
 
 def _changed(fields: Mapping[str, str]) -> dict[str, str]:
@@ -131,21 +131,19 @@ def _changed(fields: Mapping[str, str]) -> dict[str, str]:
 
 
 @router.post("/retract", dependencies=WRITES)
-def retract(
-    service: Served, result: ResultId = None, name: Text = "", reason: Text = ""
-) -> Response:
+def retract(service: Served, result: Number = None, name: Text = "", reason: Text = "") -> Response:
     outcome = service.campaign.retract(result or name, reason=reason)
-    return _done(service, "Retracted", outcome, "the value", "notice")
+    return _done("Retracted", outcome, "the value", "notice")
 
 
 @router.post("/unretract", dependencies=WRITES)
-def unretract(service: Served, result: ResultId = None, name: Text = "") -> Response:
-    return _done(service, "Brought back", service.campaign.unretract(result or name), "the value")
+def unretract(service: Served, result: Number = None, name: Text = "") -> Response:
+    return _done("Brought back", service.campaign.unretract(result or name), "the value")
 
 
 @router.post("/undo-change", dependencies=WRITES)
 def undo(service: Served, change: Annotated[int, Form()]) -> Response:
-    return said(service, f"Change {change} is undone.", service.campaign.undo(change).notes)
+    return said(f"Change {change} is undone.", service.campaign.undo(change).notes)
 
 
 @router.post("/reread", dependencies=WRITES)
@@ -168,8 +166,6 @@ def _told(
     return piece(service, "ingested.html", stored=stored, **context)
 
 
-def _done(
-    service: Service, verb: str, outcome: Ingested, otherwise: str, tone: str = "done"
-) -> Response:
+def _done(verb: str, outcome: Ingested, otherwise: str, tone: str = "done") -> Response:
     named = (f"{row['quantity']} of {words.owner(row)}" for row in outcome.results)
-    return said(service, f"{verb} {words.series(named) or otherwise}.", outcome.notes, tone)
+    return said(f"{verb} {words.series(named) or otherwise}.", outcome.notes, tone)

@@ -126,7 +126,7 @@ def test_the_write_up_has_every_result_and_agrees_with_them(views, sheet_rows):
 
 
 def test_the_report_finds_the_small_region_and_its_slices_show_it(wear, views):
-    assert "No new alloy is accepted" not in conclusions.ruled_out(views).text
+    assert "No new alloy is accepted" not in next(conclusions.ruled_out(views))
     best = views.standings["best"]
     planes = wear.slices({name: best[name] for name in wear.study.space.ranges}, "wear")
     assert {"C", "T_iso"} <= {name for plane in planes for name in plane.axes}
@@ -170,10 +170,10 @@ def test_a_window_starts_above_the_measured_ms_and_misses_are_given_in_figures(t
     assert 300 < low <= 350 and 375 <= high < 425
     holds = {row["T_iso"]: row["hold_s"] for row in window.shortest}
     assert 1100 < holds[350] < 4 * 1100
-    told = conclusions.predictions(views, views.results)
+    told, *details = conclusions.predictions(views, of_all=True)
     missed = [row for row in views.results if row["outcome"] in ("outside", "far outside")]
-    assert "small" not in told.text and len(told.details) == min(len(missed), 3) > 0
-    assert all("against a prediction of" in detail for detail in told.details)
+    assert "small" not in told and len(details) == min(len(missed), 3) > 0
+    assert all("against a prediction of" in detail for detail in details)
 
 
 def test_a_drawn_window_agrees_with_predict(campaign):
@@ -206,3 +206,8 @@ def test_the_advice_follows_the_expected_gain(wear, gain, advice):
     state = wear.ranking().summary() | {"expected_gain": {"wear": gain}}
     sentence = standings.next_gain(state, wear.study)
     assert advice in sentence and f"{gain:g}\xa0mm3 lower" in sentence
+
+
+@pytest.mark.parametrize(("undecided", "advice"), [(0.9, "Go on"), (0.3, "you can stop")])
+def test_mapping_is_not_stopped_while_most_of_the_space_is_undecided(undecided, advice):
+    assert advice in standings.next_shrinkage(0.001, undecided)

@@ -109,7 +109,7 @@ def test_a_sweep_shows_the_results_of_its_own_alloy_only(campaign, results_sheet
 
     def points(along, alloy):
         rows = campaign.sweep(alloy, along, points=5)
-        figure = plots.sweep_figure(campaign.study, rows, along, campaign.results(), brief=True)
+        figure = plots.sweep_figure(campaign.study, rows, along, campaign.results())
         (panel,) = (axes for axes in figure.axes if axes.get_title("left") == "t90, s")
         lines = (line for line in panel.lines if len(line.get_xdata()) == 1)
         return figure, [(*line.get_xydata()[0], line.get_marker()) for line in lines]
