@@ -93,9 +93,8 @@ class Board:
 
     def _axes(self, left: float, top: float, width: float, height: float) -> Axes:
         box = Bbox.from_bounds(left, -self._depth - top - height, width, height)
-        to_figure = self._inches - self.figure.transFigure
         axes = self.figure.add_axes((0, 0, 1, 1), axisbelow=True)
-        axes.set_axes_locator(lambda *_: box.transformed(to_figure))
+        axes.set_axes_locator(lambda *_: box.transformed(self._inches - self.figure.transFigure))
         # Fixed places for the title and the labels spare matplotlib the search for them.
         axes.set_title("", y=1)
         axes.xaxis.set_label_coords(0.5, -0.26 / height)

@@ -60,7 +60,8 @@ def _draw_contours(axes: Axes, study: Study, plane: Slice) -> None:
             along, values = canvas.bands(along, 0.48), canvas.banded(values, axis)
         places.append(along)
     lines = axes.contour(*places, values.T, 5, colors=canvas.INK, linewidths=0.6)
-    axes.clabel(lines, fontsize=7, fmt="%g")
+    for label in axes.clabel(lines, fontsize=7, fmt="%g"):
+        label.set_clip_on(False)  # At the edge, 155 would read as 15.
 
 
 def _draw_plane(board: canvas.Board, axes: Axes, study: Study, plane: Slice) -> None:

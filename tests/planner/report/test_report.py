@@ -119,6 +119,9 @@ def test_a_sweep_shows_the_results_of_its_own_alloy_only(campaign, results_sheet
     assert shown == [(375, 240, "o"), (450, 900, "^")]
     plots.save(figure, tmp_path / "sweep.PNG")
     assert (tmp_path / "sweep.PNG").read_bytes().startswith(b"\x89PNG")
+    boxes = [axes.bbox for axes in figure.axes]
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
     with pytest.raises(Refusal, match=r"\.png, \.svg"):
         plots.save(figure, tmp_path / "sweep.csv")
 
