@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
+from matplotlib.transforms import Affine2D, Bbox, BboxTransformTo, ScaledTranslation
 
 from lab_data.errors import Refusal
 from planner.problem.study import Study
@@ -49,7 +49,7 @@ MARKS: dict[str, dict[str, Any]] = {
 _LEFT, _RIGHT, _BELOW, _ABOVE = 0.72, 0.16, 0.5, 0.26
 _LETTER, _LINE = 0.07, 0.2
 _LEGEND = {"borderaxespad": 0, "handlelength": 1.4, "handletextpad": 0.4, "columnspacing": 1.1}
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "planner", "font.sans-serif": ["DejaVu Sans"]}
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "planner", "font.sans-serif": "DejaVu Sans"}
 """In an SVG, text stays text, and the same figure gives the same bytes."""
 _RENDERING = threading.Lock()
 
@@ -67,7 +67,7 @@ class Board:
         self._depth = 0.0
         # Places count from the top left corner, so they stay as the figure grows. At the end,
         # ``_shift`` moves them all down to make room for the legend.
-        self._shift, corner = Affine2D(), ScaledTranslation(0, 1, figure.transFigure)
+        self._shift, corner = Affine2D(), ScaledTranslation(0, 1, BboxTransformTo(figure.bbox))
         self._inches = self._shift + figure.dpi_scale_trans + corner
 
     def strip(self, above: float, height: float) -> Axes:
@@ -205,7 +205,7 @@ def spans_decades(values: Iterable[float], quantity: Quantity) -> bool:
 def render(figure: Figure, fmt: str) -> bytes:
     stream, undated = io.BytesIO(), {"CreationDate" if fmt == "pdf" else "Date": None}
     # Matplotlib's settings and font cache belong to the whole process.
-    with _RENDERING, matplotlib.rc_context(_SETTINGS):
+    with _RENDERING, matplotlib.rc_context(_STYLE):
         figure.savefig(stream, format=fmt, dpi=130, metadata=undated)
     return stream.getvalue()
 

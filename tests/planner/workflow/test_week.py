@@ -5,7 +5,7 @@ from planner.workflow.weeks import is_batch_due, week_of
 
 
 def test_the_weekly_command_is_safe_to_run_twice(campaign, planner_cli, results_sheet, monkeypatch):
-    monkeypatch.setattr("planner.report.views.Plot.image", lambda plot, fmt: plot.name.encode())
+    monkeypatch.setattr("planner.report.views.Plot.image", lambda plot, *_: plot.name.encode())
     settings = campaign.folder / "campaign.toml"
     settings.write_text(settings.read_text().replace("quiet_seconds = 10", "quiet_seconds = 0.1"))
     (inbox := campaign.folder / "inbox").mkdir()
