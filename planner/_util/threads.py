@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
+import scipy.linalg  # noqa: F401  (It brings a pool of its own, beside numpy's.)
 import threadpoolctl
 
 CHUNK = 4096
@@ -20,11 +21,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@cache
-def _pools() -> Any:
-    import scipy.linalg  # noqa: F401  (It brings a pool of its own, beside numpy's.)
-
-    return threadpoolctl.ThreadpoolController()
+_pools = cache(threadpoolctl.ThreadpoolController)
 
 
 def one_thread_per_operation() -> AbstractContextManager[object]:

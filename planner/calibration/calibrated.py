@@ -12,7 +12,7 @@ from lab_data.records import Contents
 from planner._util.threads import in_threads
 from planner.calibration.conformal import conformal_width, fewest_groups, normal_width
 from planner.calibration.held_out import Folds
-from planner.calibration.planned import Planning
+from planner.calibration.planned import PlannedInputs
 from planner.models.alloys import among
 from planner.models.fitted import FittedModels
 from planner.models.lines import MELT
@@ -23,6 +23,7 @@ from planner.models.split import groupings
 from planner.models.training_data import TrainingData
 from planner.problem.study import Study
 from planner.spec.constraint import Interval
+from planner.spec.quantity import Quantity
 from planner.spec.rows import Array, Rows
 
 if TYPE_CHECKING:
@@ -44,16 +45,15 @@ class Width:
 
 
 class Models(FittedModels):
+    """The fitted models, each of which gets its calibrated width when that is first asked for."""
+
     def __init__(self, study: Study, contents: Contents, data: TrainingData | None = None) -> None:
         super().__init__(study, contents, data)
         self._widths: dict[str, Width] = {}
         self._folds: dict[tuple[str, ...], Folds] = {}
 
     def recalling(self, stored: Mapping[str, Any]) -> Self:
-        """With the shapes and widths of a stored calibration of this very state.
-
-        That spares importing torch, and the refits.
-        """
+        """Takes over the shapes and widths stored for this state, which spares all the refits."""
         self.shapes |= {name: Shape(**shape) for name, shape in stored.get("shapes", {}).items()}
         self._widths |= {name: Width(**each) for name, each in stored.get("intervals", {}).items()}
         return self
@@ -74,19 +74,20 @@ class Models(FittedModels):
 
     def inflation(self, name: str) -> float:
         """The factor that makes the model's standard deviations honest; 1 if that is unknown."""
-        return (self.width(name).deviations or self._normal) / self._normal
+        normal = normal_width(self.study.coverage)
+        return (self.width(name).deviations or normal) / normal
 
     def at(self, rows: Rows) -> "Predictions":
-        """An input that a row leaves open gets its plan, or else its default."""
+        """Predictions for rows. An input that a row leaves open gets its plan, or its default."""
         return self.planning.filled(Predictions(self, self._completed(rows)), rows)
 
     @cached_property
-    def planning(self) -> Planning:
-        return Planning(self)
+    def planning(self) -> PlannedInputs:
+        return PlannedInputs(self)
 
     def botorch_model(self, *quantities: str) -> "CampaignModel":
-        """With one output for each quantity, on its scale, over the inputs of the space."""
-        from planner.models.botorch_model import CampaignModel
+        """A BoTorch model over the space's inputs, with each quantity on its scale as an output."""
+        from planner.models.botorch_model import CampaignModel  # Loads torch.
 
         names = [self.study.quantity(name).name for name in quantities] or self.study.predictable
 
@@ -99,10 +100,6 @@ class Models(FittedModels):
         """The results dealt out by alloy, and within an alloy by these variables."""
         return self._folds.setdefault(variables, Folds(self, variables))
 
-    @cached_property
-    def _normal(self) -> float:
-        return normal_width(self.study.coverage)
-
     def _calibrate(self, name: str) -> Width:
         fitted, coverage = self[name], self.study.coverage
         quantity, prior = fitted.quantity, fitted.correction.prior
@@ -111,30 +108,25 @@ class Models(FittedModels):
             return Width("unknown", None)
         if prior.exact:
             widest = max(needs, key=lambda need: need.deviations or 0, default=None)
-            return widest or Width("exact", self._normal)
-        variables: tuple[str, ...] | None = ()
-        is_sized_by_results = prior.scores and not prior.scores.alloys
-        if is_sized_by_results:
-            variables = self._held_out_by(name)
-        if variables is None:
-            return Width("unknown", None)
-        space = self.study.space
-        tested_only = bool(variables and space.elements.keys() & set(space.free))
+            return widest or Width("exact", normal_width(coverage))
+        variables: tuple[str, ...] = ()
+        if prior.scores and not prior.scores.alloys:
+            # The results alone size it, so take the strictest grouping that makes groups enough.
+            for variables in groupings(self.study, self.study.inputs(name)):
+                if self.folds(variables).groups(name) >= fewest_groups(coverage):
+                    break
+            else:
+                return Width("unknown", None)
+        tested_only = bool(variables and self.study.space.elements.keys() & self.study.space.free)
         if not quantity.yes_no:  # A yes or a no has no error to score.
             width = conformal_width(*self.folds(variables).errors(name), prior.scores, coverage)
             if np.isfinite(width):
                 return Width("conformal", max(width, 1e-3), tested_only)
-        return Width("stated", self._normal, tested_only)
-
-    def _held_out_by(self, name: str) -> tuple[str, ...] | None:
-        """The strictest grouping that makes groups enough for a finite interval, if any does."""
-        least = fewest_groups(self.study.coverage)
-        possible = groupings(self.study, self.study.inputs(name))
-        return next((each for each in possible if self.folds(each).groups(name) >= least), None)
+        return Width("stated", normal_width(coverage), tested_only)
 
 
 class Predictions(Posteriors):
-    """Calibrated, for one set of rows."""
+    """The calibrated predictions for one set of rows."""
 
     models: Models
 
@@ -166,7 +158,7 @@ class Predictions(Posteriors):
         return self.posterior(name).times(self.models.inflation(name))
 
     def comparable(self, name: str, own: bool = False) -> Posterior:
-        """Calibrated, on a scale that is the same for all rows: its own, or else its unit.
+        """The calibrated posterior on a scale that all rows share: its own, or else its unit.
 
         The name of an input gives that input, which is exact, in decades if it is logarithmic.
         With ``own``, the uncertainty of what the quantity builds on is left out, but for that of
@@ -195,12 +187,15 @@ class Predictions(Posteriors):
         """The interval of a new measurement, NaN where it is withheld. An input is exact."""
         if name not in self.models.study.quantities:
             return Interval(self.rows[name], self.rows[name], self.rows[name])
-        centre, low, high = vars(self._interval(name)).values()
-        if not (known := self.has_width(name)).all():
-            least, most = (0.0, 1.0) if self.models[name].quantity.yes_no else (-np.inf, np.inf)
-            low, high = np.where(known, low, least), np.where(known, high, most)
-            centre = centre + (np.nan if self.models[name].blind else 0.0)
-        return Interval(*np.where(self.withheld(name), np.nan, [centre, low, high]))
+        model, posterior = self.models[name], self.posterior(name)
+        width, known = self.models.width(name).deviations or 1.0, self.has_width(name)
+        if model.quantity.yes_no:
+            ends, open_ends = _chances(posterior, width), [0.0, 1.0]
+        else:
+            ends, open_ends = self._ends(model.quantity, posterior, width), [-np.inf, np.inf]
+        ends[1:, ~known] = np.c_[open_ends]
+        ends[0, ~known & model.blind] = np.nan
+        return Interval(*np.where(self.withheld(name), np.nan, ends))
 
     def withheld(self, name: str) -> Array:
         """The rows whose structure the quantity's formula does not describe."""
@@ -209,11 +204,9 @@ class Predictions(Posteriors):
             return np.zeros(self.rows.count, dtype=bool)
         return quantity.withheld(self.with_needs(quantity))
 
-    def _interval(self, name: str) -> Interval:
-        quantity, posterior = self.models[name].quantity, self.posterior(name)
-        mean, width = posterior.mean, self.models.width(name).deviations or 1.0
-        if quantity.yes_no:
-            return _chances(posterior, width)
+    def _ends(self, quantity: Quantity, posterior: Posterior, width: float) -> Array:
+        """The centre and the two ends in the quantity's unit: shape (3, rows)."""
+        mean = posterior.mean
         ends = (mean + side * width * posterior.spread_towards(side) for side in (-1, 1))
         values = np.array([quantity.scale.back(each, posterior.rows) for each in (mean, *ends)])
         if quantity.at_most:
@@ -225,16 +218,16 @@ class Predictions(Posteriors):
         # where the lab's own results lie at the end of the range.
         collapsed = (clipped[1] == clipped[2]) & (values[2] > quantity.readable[0])
         may_be_sure = quantity.unit == "%" or not quantity.prior
-        return Interval(*np.where(collapsed & (not may_be_sure), values, clipped))
+        return np.where(collapsed & (not may_be_sure), values, clipped)
 
 
-def _chances(margin: Posterior, width: float) -> Interval:
-    """The share of yeses that the alloy's specimens may turn out to give."""
+def _chances(margin: Posterior, width: float) -> Array:
+    """The chance of a yes, and the least and most that the alloy's share of yeses may be."""
     centre, half = _chance(margin.mean, margin.spread), width * np.sqrt(margin.variance)
     scatter = np.sqrt(margin.melt_variance + margin.noise_variance)
     low, high = (_chance(margin.mean + side * half, scatter) for side in (-1, 1))
     # Near 0 or 1, a chance's mean lies beyond its quantiles.
-    return Interval(centre, np.minimum(low, centre), np.maximum(high, centre))
+    return np.array([centre, np.minimum(low, centre), np.maximum(high, centre)])
 
 
 def _chance(mean: Array, deviation: Array) -> Array:

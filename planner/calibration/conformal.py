@@ -44,36 +44,24 @@ def conformal_width(
     if level > 1 + 1e-9:
         return np.inf
 
-    votes = 1 / np.bincount(alloys)[alloys] if len(alloys) else np.zeros(0)
-    quantiles = np.asarray(literature.quantiles, dtype=float)
+    votes, quantiles = 1 / np.bincount(alloys, minlength=1)[alloys], np.array(literature.quantiles)
     rounded = np.ceil((censoring * errors)[~exact] * _RESOLUTION) / _RESOLUTION
     least, bound_votes = _tallied(rounded, votes[~exact])
+    of_literature = np.full(len(quantiles), published) / len(quantiles)
     scores, weights = _tallied(
-        np.concatenate([quantiles, np.abs(errors[exact]), least[least > 0]]),
-        np.concatenate(
-            [
-                np.full_like(quantiles, published) / len(quantiles),
-                votes[exact],
-                0 * least[least > 0],
-            ]
-        ),
+        np.r_[quantiles, np.abs(errors[exact]), least[least > 0]],
+        np.r_[of_literature, votes[exact], 0 * least[least > 0]],
     )
-    weights = _with_bounds(scores, weights, least, bound_votes)
-    return float(scores[np.searchsorted(np.cumsum(weights), (level - 1e-7) * weights.sum())])
+    # Each bound shares its weight among the scores that it allows (Turnbull's estimator). Counting
+    # a satisfied bound as a zero error would narrow the intervals on no evidence.
+    allowed = 1.0 * (scores >= least[:, None]) + (-scores >= least[:, None])
+    shared = weights + 1e-12
+    for _ in range(8):
+        shared = weights + 1e-12 + shared * ((bound_votes / (allowed @ shared)) @ allowed)
+    return float(scores[np.searchsorted(np.cumsum(shared), (level - 1e-7) * shared.sum())])
 
 
 def _tallied(values: Array, weights: Array) -> tuple[Array, Array]:
+    """The distinct values in rising order, and the total weight of each."""
     distinct, index = np.unique(values, return_inverse=True)
     return distinct, np.bincount(index, weights, minlength=len(distinct))
-
-
-def _with_bounds(scores: Array, weights: Array, least: Array, votes: Array) -> Array:
-    """Shares each bound's weight among the scores that it allows (Turnbull's estimator).
-
-    Counting a satisfied bound as a zero error would narrow the intervals on no evidence.
-    """
-    allowed = 1.0 * (scores >= least[:, None]) + (-scores >= least[:, None])
-    total = weights + 1e-12
-    for _ in range(8):
-        total = weights + 1e-12 + total * ((votes / (allowed @ total)) @ allowed)
-    return total

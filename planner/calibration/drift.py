@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from planner.models.fitted import Fitted, FittedModels
-from planner.models.inference import PRIOR_WEIGHT, Fit
+from planner.models.inference import Fit, blended
 from planner.spec.rows import Array
 
 _FEWEST = 3  # Occasions on each side of a step. An occasion is one melt on one day.
@@ -47,17 +47,17 @@ def _step(fit: Fit, days: Array) -> tuple[str, float] | None:
 
     ``days`` has the date of each of the fit's rows, and is empty for those that cannot step.
     """
-    regression, dated = fit.regression, days != ""
+    dated = days != ""
     # Newest first, so that the rows since any date are a leading part.
-    order = np.lexsort((regression.melts, days))[::-1][: dated.sum()]
+    order = np.lexsort((fit.melts, days))[::-1][: dated.sum()]
     is_new_day = days[order][1:] != days[order][:-1]
-    occasions = np.cumsum(np.r_[True, is_new_day | (np.diff(regression.melts[order]) != 0)])
+    occasions = np.cumsum(np.r_[True, is_new_day | (np.diff(fit.melts[order]) != 0)])
     has_enough = np.minimum(occasions, occasions[-1] - occasions)[:-1] >= _FEWEST
     if not (candidates := np.flatnonzero(is_new_day & has_enough)).size:
         return None
 
     # The results after a large step have been set aside as outliers, so they are taken back.
-    refit, variance = copy.copy(fit), fit.noise_variance + regression.stated_variance
+    refit, variance = copy.copy(fit), fit.noise_variance + fit.stated_variance
     refit.precisions = precisions = np.where(dated, 1 / variance, fit.precisions)
 
     def scores(targets: Array) -> Array:
@@ -67,11 +67,11 @@ def _step(fit: Fit, days: Array) -> tuple[str, float] | None:
         return (precisions * (targets - refit.mean))[order].cumsum()
 
     limit = _MOST_MISS * np.sqrt(variance + fit.melt_variance)
-    tamed = regression.targets - fit.misses + fit.misses.clip(-limit, limit)
+    tamed = fit.targets - fit.misses + fit.misses.clip(-limit, limit)
     squared_scores, loadings = scores(tamed) ** 2, refit.loadings()[0]
     # That is sᵀ K⁻¹ s: the precisions of those rows, less what melt effects and weights absorb.
     of_melt, absorbed = np.zeros(len(refit.conditional_variance)), []
-    for melt, precision in zip(regression.melts[order], precisions[order], strict=True):
+    for melt, precision in zip(fit.melts[order], precisions[order], strict=True):
         absorbed.append(refit.conditional_variance[melt] * (2 * of_melt[melt] + precision))
         of_melt[melt] += precision
     by_weights = np.square((precisions[:, None] * loadings)[order].cumsum(axis=0)).sum(axis=1)
@@ -81,13 +81,12 @@ def _step(fit: Fit, days: Array) -> tuple[str, float] | None:
 
     # The fit has taken the step for noise. As in an F test, the noise is what the step leaves.
     squares = (precisions * (tamed - refit.mean) ** 2)[dated].sum() - explained
-    marginal = np.vecdot(loadings, loadings) + refit.conditional_variance[regression.melts]
+    marginal = np.vecdot(loadings, loadings) + refit.conditional_variance[fit.melts]
     count = (1 - precisions * marginal)[dated].sum() - 1
-    stated = regression.noise_variance / fit.noise_variance
-    noise = (PRIOR_WEIGHT * stated + max(squares, 0)) / (PRIOR_WEIGHT + count)
+    noise = blended(fit.prior_noise / fit.noise_variance, max(squares, 0), count)
     if explained <= _SIGNIFICANT**2 * min(noise, 1):
         return None
-    return days[order[last]], scores(regression.targets)[last] / information[last]
+    return days[order[last]], scores(fit.targets)[last] / information[last]
 
 
 def _in_words(fitted: Fitted, size: float) -> str:

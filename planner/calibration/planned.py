@@ -4,15 +4,15 @@ Advice that is named like an optional input plans that input. ``Models.at`` puts
 row that states no value, so each prediction is for a treatment that the planner would propose.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from planner.problem import guards
 from planner.problem.conditions import MARGIN
+from planner.problem.guards import blamed
 from planner.problem.study import Study
 from planner.spec.constraint import Advice, Constraint, Interval
 from planner.spec.rows import Array, Rows
@@ -40,45 +40,49 @@ class Adviser:
         return values, list(intervals.read)
 
 
-def advisers(study: Study) -> dict[str, Adviser]:
-    """The advice of the campaign's constraints, by its name."""
-    found: dict[str, Adviser] = {}
-    for name, constraint in study.constraints.items():
+def advisers(study: Study, dropped: Iterable[Constraint] = ()) -> dict[str, Adviser]:
+    """The advice of the campaign's constraints by its name, and that of ``dropped`` ones.
+
+    A dropped constraint has no settings, so advice that only repeats a setting is left out.
+    """
+    found = {}
+    for constraint in (*dropped, *study.constraints.values()):
+        name, is_kept = constraint.name, constraint.name in study.constraints
         own = (condition for condition in study.conditions if condition.constraint == name)
-        margins = {f"{MARGIN}_{condition.quantity}": condition.margin for condition in own}
-        found |= _advisers_of(constraint, margins | study.settings(name))
+        settings = {f"{MARGIN}_{condition.quantity}": condition.margin for condition in own}
+        settings |= study.settings(name) if is_kept else {}
+        for label, advice in constraint.advice.items():
+            if is_kept or label not in constraint.settings:
+                found[label] = Adviser(blamed(advice, f"The advice {label} of {name}"), settings)
     return found
 
 
-def _advisers_of(constraint: Constraint, settings: Mapping[str, float]) -> dict[str, Adviser]:
-    return {
-        name: Adviser(guards.blamed(advice, f"The advice {name} of {constraint.name}"), settings)
-        for name, advice in constraint.advice.items()
-    }
-
-
-class Planning:
+class PlannedInputs:
     """Which of a campaign's inputs are planned, and how.
 
     It keeps no reference to the models, since that cycle would keep each state that a server had.
     """
 
     def __init__(self, models: "Models") -> None:
-        self._study, self.advisers = models.study, _planners(models.study)
+        self._study = study = models.study
+        # A specimen needs a hold also where the lab has dropped the constraint that limits it.
+        names = (name for name in study.template.constraints if name not in study.constraints)
+        dropped = filter(None, map(study.registry.constraints.get, names))
+        found = advisers(study, [each for each in dropped if _can_advise(study, each)])
+        optional = [name for name, v in study.space.variables.items() if v.default is not None]
+        self.advisers = {name: adviser for name, adviser in found.items() if name in optional}
         self._trials: dict[str, tuple[Array, list[str]]] = {}
 
     def order(self, models: "Models") -> list[str]:
         """The planned inputs, each after those on which its advice depends: soak before hold."""
-        earlier = {
-            name: sorted(
-                self.advisers.keys() & set().union(*map(self._study.inputs, read)) - {name}
-            )
-            for name, (_, read) in self._tried(models).items()
-        }
+        earlier = {}
+        for name, (_, read) in self._tried(models).items():
+            inputs = {each for quantity in read for each in self._study.inputs(quantity)}
+            earlier[name] = sorted(self.advisers.keys() & inputs - {name})
         return list(TopologicalSorter(earlier).static_order())
 
     def of_melt(self, models: "Models") -> list[str]:
-        """Those with one value for a melt: as declared, or since they follow from its own."""
+        """The planned inputs with one value a melt: declared so, or set by a melt's quantities."""
         variables, quantities = self._study.space.variables, self._study.quantities
         return [
             name
@@ -110,27 +114,6 @@ class Planning:
         return predictions
 
 
-def _planners(study: Study) -> dict[str, Adviser]:
-    """The advice that plans an optional input.
-
-    A specimen needs a hold also where the lab has dropped the template's constraint that limits
-    it. That constraint's advice then plans the hold with no settings.
-    """
-    found: dict[str, Adviser] = {}
-    for name in study.template.constraints:
-        dropped = None if name in study.constraints else study.registry.constraints.get(name)
-        if dropped and _can_advise(study, dropped):
-            found |= {
-                n: a for n, a in _advisers_of(dropped, {}).items() if n not in dropped.settings
-            }
-    variables = study.space.variables
-    return {
-        name: adviser
-        for name, adviser in (found | advisers(study)).items()
-        if name in variables and variables[name].default is not None
-    }
-
-
 def _can_advise(study: Study, constraint: Constraint) -> bool:
     """Whether the campaign predicts all that the constraint limits and that advice could read."""
     limited = (study.registry.quantities.get(each.quantity) for each in constraint.inequalities)
@@ -138,7 +121,7 @@ def _can_advise(study: Study, constraint: Constraint) -> bool:
 
 
 def with_input(predictions: "Predictions", name: str, values: Array) -> "Predictions":
-    """With an input set wherever ``values`` is finite. What does not depend on it is reused."""
+    """The predictions with an input set wherever ``values`` is finite."""
     before = predictions.rows[name]
     values = np.where(np.isfinite(values), values, before)
     return predictions if np.array_equal(values, before) else predictions.at({name: values})

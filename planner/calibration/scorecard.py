@@ -6,14 +6,14 @@ conformal coverage is not guaranteed. These scores are the check.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from statistics import fmean
 from typing import NamedTuple
 
 from lab_data.records import Contents, Forecast, Measurement, Value
 from planner._util.tables import Record
 
-_RECENT = 6  # Melts.
+_RECENT = 6  # The running coverage is that of so many of the newest melts.
 
 
 class Score(NamedTuple):
@@ -29,7 +29,7 @@ class Score(NamedTuple):
 
     @property
     def covered(self) -> bool:
-        """A bound misses only if it must."""
+        """Whether the result lies inside. A bound misses only if it must."""
         value, forecast = self.value, self.forecast
         is_above = value.relation != "<" and value.number > forecast.high
         is_below = value.relation != ">" and value.number < forecast.low
@@ -62,25 +62,22 @@ def coverage(
             decisive, others = scores[name]
             limits = readable.get(name, (-math.inf, math.inf))
             (decisive if score.is_decisive(*limits) else others).append(score)
-    return [
-        {
-            "quantity": name,
-            "scored": len(decisive),
-            "inside": (inside := sum(score.covered for score in decisive)),
-            "coverage": inside / len(decisive) if decisive else None,
-            "recent": _recent(decisive) if decisive else None,
-            "target": target,
-            "bounds": len(others),
-            "bounds_inside": sum(score.covered for score in others),
-        }
-        for name, (decisive, others) in scores.items()
-    ]
+    return [_record(name, target, *each) for name, each in scores.items()]
 
 
-def _recent(scores: Sequence[Score]) -> float:
-    """The running coverage: that of the newest melts alone."""
-    melts = list(dict.fromkeys(score.measurement.melt for score in reversed(scores)))[:_RECENT]
-    return fmean(score.covered for score in scores if score.measurement.melt in melts)
+def _record(name: str, target: float, decisive: list[Score], others: list[Score]) -> Record:
+    newest = list(dict.fromkeys(score.measurement.melt for score in reversed(decisive)))[:_RECENT]
+    recent = [score.covered for score in decisive if score.measurement.melt in newest]
+    return {
+        "quantity": name,
+        "scored": len(decisive),
+        "inside": (inside := sum(score.covered for score in decisive)),
+        "coverage": inside / len(decisive) if decisive else None,
+        "recent": fmean(recent) if recent else None,
+        "target": target,
+        "bounds": len(others),
+        "bounds_inside": sum(score.covered for score in others),
+    }
 
 
 def chances(contents: Contents) -> list[Record]:

@@ -1,28 +1,25 @@
-"""Measures the models."""
+"""The command that compares the planner's models with others."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from planner._util.formatting import percent
+from planner.analysis.validation.scoring import DEFAULT, Validation
+from planner.campaign import Campaign
 from planner.cli import options
-from planner.cli.options import pass_campaign
-from planner.cli.output import format_option, note, show_json, show_table
-
-if TYPE_CHECKING:
-    from planner.analysis.validation.scoring import Validation
-    from planner.campaign import Campaign
+from planner.cli.output import note, show_json, show_table
 
 _SHARES = ("coverage", "wrong", "undecided", "falsely")
+_COUNTS = ("rows", "values", "bounds")
 
 
-@click.command()
+@options.command()
 @click.argument("names", nargs=-1, metavar="[QUANTITY | CONSTRAINT]...")
-@click.option("--table", type=click.Path(path_type=Path), help="Use its rows, not the campaign's.")
+@click.option("--table", type=options.PATH, help="Use its rows, not the campaign's.")
 @click.option(
     "--column",
-    "columns",
     multiple=True,
     metavar="NAME=HEADING",
     help="Read the table's column HEADING as NAME, which may carry a unit: 'Ms [K]=Ms'.",
@@ -34,85 +31,58 @@ _SHARES = ("coverage", "wrong", "undecided", "falsely")
 @click.option(
     "--group",
     type=click.Choice(["near", "equal"]),
-    default="near",
-    show_default=True,
-    help="Which compositions count as one alloy.",
+    help="Which compositions count as one alloy.  [default: near]",
 )
 @options.plot_option
-@format_option
-@pass_campaign
 def validate(
-    campaign: "Campaign", names: tuple[str, ...], plot: Path | None, fmt: str, **chosen: Any
+    campaign: Campaign, names: list[str], plot: Path | None, fmt: str, **given: Any
 ) -> None:
     """Compare the planner's models with others, on alloys that they have not seen.
 
     With no name, every quantity that has results is validated.
     """
-    chosen |= {"columns": options.assignments(chosen["columns"])}
-    validations = campaign.validate(*names, near=chosen.pop("group") == "near", **chosen)
+    columns, near = options.assignments(given.pop("column", ())), given.pop("group", "") != "equal"
+    validations = campaign.validate(*names, columns=columns, near=near, **given)
     if fmt == "json":
-        show_json([_summary(validation) for validation in validations])
+        show_json([validation.summary() for validation in validations])
     elif fmt == "csv":
-        show_table([row for validation in validations for row in _flat(validation)], fmt)
+        rows = (
+            {"name": each.name, "unit": each.unit, "model": "", "band": "all"} | row
+            for each in validations
+            for row in (*each.scores(), *each.by_distance())
+        )
+        show_table(list(rows), fmt)
     else:
         for validation in validations:
             _show(validation)
-    for text in dict.fromkeys(text for validation in validations for text in validation.notes):
-        note(text)
+    note(*dict.fromkeys(text for validation in validations for text in validation.notes))
     if any(row.get("unbounded") for validation in validations for row in validation.scores()):
         note("Too few alloys give an unbounded interval. Coverage and width leave those out.")
     if plot:
-        from planner.analysis.validation import figure
+        from planner.analysis.validation import figure  # These load matplotlib.
         from planner.report import plots
 
         plots.save(figure.plot(validations), plot)
 
 
-def _summary(validation: "Validation") -> dict[str, Any]:
-    return {
-        "name": validation.name,
-        "unit": validation.unit,
-        "alloys": len(set(validation.alloys)),
-        "folds": len(set(validation.folds)),
-        "scores": validation.scores(),
-        "by_distance": validation.by_distance(),
-        "notes": validation.notes,
-    }
-
-
-def _flat(validation: "Validation") -> list[dict[str, Any]]:
-    overall = {"name": validation.name, "unit": validation.unit, "model": "", "band": "all"}
-    return [overall | row for row in (*validation.scores(), *validation.by_distance())]
-
-
-def _show(validation: "Validation") -> None:
-    """The ranking, then by distance the planner's model and its best rival."""
-    summary = _summary(validation)
-    scores = summary["scores"]
-    counts = {n: scores[0][n] for n in ("rows", "values", "bounds") if scores[0].get(n)}
-    hidden = {"rows", "values", "bounds"} | (
-        set() if "bounds" in counts else {"coverage_of_values"}
-    )
-    if not any(row.get("unbounded") for row in scores):
-        hidden.add("unbounded")
+def _show(validation: Validation) -> None:
+    """Prints the ranking, and then by distance the planner's model and its best rival."""
+    summary, scores = validation.summary(), validation.scores()
+    hidden = {*_COUNTS, *([] if scores[0].get("bounds") else ["coverage_of_values"])}
+    hidden |= set() if any(row.get("unbounded") for row in scores) else {"unbounded"}
 
     def readable(row: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name.replace("_", " "): percent(value)
-            if name.startswith(_SHARES) and value is not None
-            else value
-            for name, value in row.items()
-            if name not in hidden
-        }
+        shares = {n: percent(v) for n, v in row.items() if n.startswith(_SHARES) and v is not None}
+        return {n.replace("_", " "): shares.get(n, row[n]) for n in row if n not in hidden}
 
+    counts = " and ".join(f"{scores[0][name]} {name}" for name in _COUNTS if scores[0].get(name))
     title = (
-        f"{validation.name}{f' ({validation.unit})' if validation.unit else ''}: "
-        f"{' and '.join(f'{count} {name}' for name, count in counts.items())} of "
+        f"{validation.name}{f' ({validation.unit})' if validation.unit else ''}: {counts} of "
         f"{summary['alloys']} alloys in {summary['folds']} folds, "
         f"aiming at {percent(validation.coverage)} coverage"
     )
     show_table([readable(row) for row in scores], title=title)
-    shown = sorted((row["model"] for row in scores), key=lambda model: model != "default")[:2]
-    bands = [row for row in summary["by_distance"] if row["model"] in shown]
+    shown = sorted((row["model"] for row in scores), key=lambda model: model != DEFAULT)[:2]
+    bands = [readable(row) for row in summary["by_distance"] if row["model"] in shown]
     if len(bands) > len(shown):
-        show_table([readable(row) for row in bands], title="By distance from the training rows")
+        show_table(bands, title="By distance from the training rows")

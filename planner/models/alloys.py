@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
@@ -22,14 +21,12 @@ def alloy_groups(rows: Rows, near: bool = True, chained: bool = True) -> Array:
     """
     if not rows.count:
         return np.zeros(0, dtype=int)
-    contents = _contents(rows, rows.keys())
-    distinct, group = np.unique(contents, axis=0, return_inverse=True)
+    distinct, group = np.unique(_contents(rows, rows.keys()), axis=0, return_inverse=True)
     if not near:
         return group
     tree = KDTree(_in_tolerances(distinct))
     if chained:
-        pairs = tree.query_pairs(1.0, p=np.inf, output_type="ndarray")
-        links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(distinct),) * 2)
+        links = tree.sparse_distance_matrix(tree, 1.0, p=np.inf, output_type="coo_matrix")
         return connected_components(links, directed=False)[1][group]
     leaders = np.full(len(distinct), len(distinct))
     for index, point in enumerate(tree.data):

@@ -41,7 +41,7 @@ def casting_model(melts: Iterable[Melt], study: Study) -> Formula:
         return lambda rows: log_ndtr(-prior.mean(rows) / _SPREAD) - log_ndtr(-_MEAN / _SPREAD)
     rows = Rows.from_records([{**melt.composition, MELT: n} for n, melt in enumerate(tried)])
     zeros = np.zeros(len(tried))
-    seen = Observations(rows, zeros, sides, zeros, zeros, np.arange(len(tried)))
+    seen = Observations(rows, zeros, sides, zeros, zeros, np.arange(len(tried)), zeros + 1)
     correction = LabCorrection(Structure("casting", prior), seen)
 
     def log_chance(rows: Rows) -> Array:

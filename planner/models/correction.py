@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.models.additions import present
 from planner.models.inducing import InducingBasis
-from planner.models.inference import Fit, Regression
+from planner.models.inference import Fit
 from planner.models.lines import LAB, MELT
 from planner.models.outliers import Bumps, Outliers
 from planner.models.posterior import Posterior
@@ -61,7 +61,7 @@ class LabCorrection:
         # What a melt's rows share is the least of their variances. The rest is each row's own.
         shared = np.full(len(self.melts), np.inf)
         np.minimum.at(shared, melts, residual)
-        regression = Regression(
+        self.fit = Fit(
             seen.values - before.mean,
             seen.censoring,
             seen.uncertainty**2 - _SYSTEMATIC * derived**2 + residual - shared[melts],
@@ -73,15 +73,15 @@ class LabCorrection:
             noise_variance=max(prior.noise, 0.02 * self._size, 1e-4) ** 2,
             leniency=_LENIENCY if structure.is_learned else 1.0,
         )
-        self.fit, points, needs = Fit(regression), structure.placed(rows)[0], before.roots.values()
+        points, needs = structure.placed(rows)[0], before.roots.values()
         self.fit.condition(features := _joined(*blocks, biases, *needs))
-        self._bumps = Bumps.of(self.fit, points, seen)
+        self._bumps = Bumps(self.fit, points, seen.witnesses)
         if self._bumps.sizes.size:
             features = _joined(*blocks, biases, self._bumps.features(points), *needs)
             self.fit.condition(features)
         if features.shape != self.fit.features.shape:
             self.fit.solve(np.ascontiguousarray(features, float))
-        self._outliers = Outliers.of(self.fit, points, seen, prior.spread(rows))
+        self._outliers = Outliers(self.fit, points, seen.witnesses, rows[MELT], prior.spread(rows))
 
         self.weights = len(self.fit.weights)
         """How many weights there are, which is what a prediction costs per row."""
@@ -113,7 +113,7 @@ class LabCorrection:
             if rows[MELT].max(initial=-1) >= 0 and (known := np.isin(rows[MELT], self.melts)).any():
                 # Results of the same melt have revealed most of what its rows share.
                 index = np.searchsorted(self.melts, rows[MELT]).clip(max=len(self.melts) - 1)
-                shared = (fit.melt_variance + fit.regression.shared_variance[index]).clip(1e-300)
+                shared = (fit.melt_variance + fit.shared_variance[index]).clip(1e-300)
                 # A row takes no more of it than its own variance has room for.
                 room = fit.melt_variance + before.residual_variance + before.melt_variance
                 taken = known * np.minimum(room / shared, 1) ** 0.5
@@ -161,7 +161,7 @@ class LabCorrection:
     def _unexplained(self, posterior: Posterior) -> Posterior:
         """Adds what no weight stands for: outliers nearby, and elements that no result has."""
         rows, mean, variances, structure = posterior.rows, posterior.mean, [], self.structure
-        if self._outliers:
+        if self._outliers.melts.size:
             shift, variance = self._outliers.at(structure.placed(rows)[0], posterior.melts)
             mean, variances = mean + shift, [variance]
         if self._size and (foreign := present(rows, besides=structure.additions.known)):

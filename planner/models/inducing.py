@@ -15,14 +15,10 @@ import numpy as np
 
 from planner.spec.rows import Array, Rows
 
-# Conditioning costs rows × inducing points². So up to 2,000 results may have 512 inducing points,
-# and more results have fewer, down to 160.
-_FEWEST_ALLOWED, _MOST_ALLOWED, _WORK = 160, 512, 2000 * 512**2
-# What the inducing points may miss, as a share of the noise's variance, and from where to where as
-# a share of the function's. Single precision resolves no less than 1e-4.
-_AT_ANY_ROW = 0.09, (1e-4, 0.01)
-_ON_AVERAGE = 0.5, (0.0, 0.2)  # Enough for a correction with more than _FEW_ROWS results.
-_FEW_ROWS = 500
+# Conditioning costs rows × inducing points². So up to 2,000 results may have 1,024 inducing points,
+# and more results have fewer, down to 256.
+_FEWEST_ALLOWED, _MOST_ALLOWED, _WORK = 256, 1024, 2000 * 1024**2
+_FEW_ROWS = 500  # So few results are all spanned closely. More need only be so on average.
 
 
 def rbf(squares: Array) -> Array:
@@ -60,8 +56,8 @@ class RandomFunction:
     noise: float
     """A measurement's variance over the function's. What inducing points miss adds to it."""
     kernel: Callable[[Array], Array] = rbf
-    is_correction: bool = True
-    """Whether it only corrects a formula, so that speed is worth a little of its accuracy."""
+    tolerance: float = 0.5
+    """The share of a measurement's variance that the inducing points may miss on average."""
     effect_of: str | None = None
     """The input whose effect, away from its default, it is."""
 
@@ -70,7 +66,7 @@ class InducingBasis:
     """Features that span a random function at the training rows, as far as their number allows."""
 
     def __init__(self, function: RandomFunction, training: Rows) -> None:
-        """Picks inducing points by pivoted Cholesky: always the one that is least well spanned."""
+        """Picks inducing points by pivoted Cholesky, among the rows that are least well spanned."""
         points, sizes = function.placed(training)
         # Sorted, so that the order in which results arrived does not matter.
         points = np.unique(points[sizes != 0], axis=0)
@@ -80,14 +76,18 @@ class InducingBasis:
         most = np.clip((_WORK / max(training.count, 1)) ** 0.5, _FEWEST_ALLOWED, _MOST_ALLOWED)
         factor = np.zeros((min(len(points), int(most)), len(points)), np.float32)
         residual, columns = np.ones(len(points), np.float32), points.T.copy()
-        chosen: list[int] = []
-        worst, usual = (
-            np.clip(s * function.noise, *ends) for s, ends in (_AT_ANY_ROW, _ON_AVERAGE)
-        )
-        while (done := len(chosen)) < len(factor) and residual.max() > worst:
-            if function.is_correction and training.count > _FEW_ROWS and residual.mean() < usual:
+        chosen, random = list[int](), np.random.default_rng(0)
+        # Single precision resolves no less than 1e-4 of the function's variance.
+        worst = np.clip(0.09 * function.noise, 1e-4, 0.01)
+        usual = min(function.tolerance * function.noise, 0.2) * (training.count > _FEW_ROWS)
+        for done in range(len(factor)):
+            if residual.max() <= worst or residual.mean() < usual:
                 break
-            row = int(residual.argmax())
+            # Among many rows, drawing the pivot spends fewer of them on the outskirts.
+            odds = np.cumsum((residual * (residual > worst)) ** 2)
+            row = int(
+                odds.searchsorted(random.uniform(0, odds[-1])) if usual else residual.argmax()
+            )
             kernel = function.kernel(np.square(columns - columns[:, row, None]).sum(axis=0))
             factor[done] = (kernel - factor[:done, row] @ factor[:done]) / np.sqrt(residual[row])
             residual -= factor[done] ** 2

@@ -40,9 +40,9 @@ PRIOR_WEIGHT = 5.0  # The prior's variances count as this many observations of e
 _LEAST_SHARE = 0.15  # Of a prior variance. Identical replicates must not bring certainty.
 
 
-@dataclass(frozen=True)
-class Regression:
-    """The rows that are to be explained, and the prior's variances."""
+@dataclass(eq=False)
+class Fit:
+    """A regression's sites and variances, and the posterior of its weights given those."""
 
     targets: Array
     censoring: Array
@@ -57,21 +57,15 @@ class Regression:
     """The leading blocks of weights, each of which has a variance that is re-estimated."""
     melt_variance: float
     noise_variance: float
-    leniency: float = 1.0
+    """With ``melt_variance``, the prior's figure at first, and then the estimate."""
+    leniency: float
     """How many times further off than usual a row must lie to be doubted."""
 
-
-class Fit:
-    """The sites and variances of a regression, and the posterior of its weights given those."""
-
-    def __init__(self, regression: Regression) -> None:
-        self.regression, count = regression, len(regression.targets)
-        self.block_variances = [1.0] * len(regression.tunable)
-        self.melt_variance = regression.melt_variance
-        self.noise_variance = regression.noise_variance
-        noise = regression.noise_variance + regression.stated_variance
-        self.precisions = (regression.censoring == 0) / noise
-        self.shifts = self.precisions * regression.targets
+    def __post_init__(self) -> None:
+        self.prior_melt, self.prior_noise = self.melt_variance, self.noise_variance
+        self.block_variances, count = [1.0] * len(self.tunable), len(self.targets)
+        self.precisions = (self.censoring == 0) / (self.noise_variance + self.stated_variance)
+        self.shifts = self.precisions * self.targets
         """With ``precisions``, each site's natural parameters: its mean times its precision."""
         self.trust = np.ones(count)
         """From 1 for a row with its full weight to 0 for an outlier."""
@@ -79,8 +73,8 @@ class Fit:
         """From 0 for an ordinary row to 1 for one that may well be a fluke."""
         self.misses = np.zeros(count)
         """Each row's target minus the mean of its cavity. A bound misses only if it must."""
-        self._melt_starts = np.cumsum([0, *np.bincount(regression.melts)])
-        self._trusting_rounds = _TRUSTING_ROUNDS if regression.censoring.any() else 0
+        self._melt_starts = np.cumsum([0, *np.bincount(self.melts)])
+        self._trusting_rounds = _TRUSTING_ROUNDS if self.censoring.any() else 0
 
     def condition(self, features: Array) -> None:
         """Runs the loop on ``features`` (rows, weights). A second call goes on from the first.
@@ -89,7 +83,7 @@ class Fit:
         """
         if len(features) > _MANY_ROWS:
             needed = np.einsum("ij,ij->j", features, features) > _IDLE * self.noise_variance
-            needed[: self.regression.tunable[-1].stop] = True
+            needed[: self.tunable[-1].stop] = True
             features = features[:, needed]
         features, trusting = np.ascontiguousarray(features, float), self._trusting_rounds
         self.solve(features)
@@ -110,8 +104,8 @@ class Fit:
         melt's random effect is ``N(effect_intercepts - effect_slopes · w, conditional_variance)``.
         ``mean`` is the posterior mean of each row.
         """
-        regression, melts, self.features = self.regression, self.regression.melts, features
-        shared = self.melt_variance + regression.shared_variance
+        melts, self.features = self.melts, features
+        shared = self.melt_variance + self.shared_variance
         shrinkage = 1 / (1 + shared * np.bincount(melts, self.precisions))
         self.conditional_variance = conditional = shared * shrinkage
         by_melt = (conditional[melts] * self.precisions, np.arange(len(melts)), self._melt_starts)
@@ -123,7 +117,7 @@ class Fit:
         white -= features
         white *= np.sqrt(self.precisions)[:, None]
         prior = np.ones(features.shape[1])
-        for block, variance in zip(regression.tunable, self.block_variances, strict=True):
+        for block, variance in zip(self.tunable, self.block_variances, strict=True):
             prior[block] = 1 / variance
         self.root = root = lapack.dtrtri(np.linalg.cholesky(white.T @ white + np.diag(prior)).T)[0]
         self.weights = root @ (
@@ -140,19 +134,19 @@ class Fit:
             self.features.astype(kind) @ root,
             self.effect_slopes.astype(kind) @ root,
         )
-        of_rows -= of_melts[self.regression.melts]
+        of_rows -= of_melts[self.melts]
         return of_rows, of_melts
 
     def _update_sites(self, is_robust: bool) -> None:
         """One round of the loop. Without ``is_robust``, no row is doubted and no variance moves."""
-        regression, side, previous = self.regression, self.regression.censoring, self.trust
+        side, previous = self.censoring, self.trust
         of_rows, of_melts = (np.vecdot(each, each) for each in self.loadings())
-        marginal = of_rows + self.conditional_variance[regression.melts]
+        marginal = of_rows + self.conditional_variance[self.melts]
         freedom = np.maximum(1 - self.precisions * marginal, 1e-9)
         variance, mean = marginal / freedom, (self.mean - marginal * self.shifts) / freedom
-        error, noise = regression.targets - mean, self.noise_variance + regression.stated_variance
+        error, noise = self.targets - mean, self.noise_variance + self.stated_variance
         self.misses = np.where(side * error < 0, 0, error)
-        self._judge(is_robust * np.abs(self.misses) / np.sqrt(variance + noise))
+        self._judge(is_robust * np.abs(self.misses) / np.sqrt(variance + noise) / self.leniency)
 
         trust = self.trust
         if is_robust and np.mean(trust < previous - 0.5) < _FEW:
@@ -161,7 +155,7 @@ class Fit:
             self._update_variances(shares, freedom, of_melts + self.conditional_variance)
 
         # The first, and minus the second, derivative of each log likelihood by its cavity's mean.
-        total = variance + self.noise_variance + regression.stated_variance
+        total = variance + self.noise_variance + self.stated_variance
         z = np.minimum(-side * error / np.sqrt(total), 30)
         mills = hazard(-z)
         slope = np.where(side == 0, error / total, side * mills / np.sqrt(total))
@@ -175,13 +169,12 @@ class Fit:
 
     def _judge(self, z: Array) -> None:
         """Sets each row's trust and doubt from its miss in standard deviations."""
-        z = z / self.regression.leniency
         trust = np.interp(z, [_DOUBTFUL, _OUTLIER], [1, 0])
         # Two rows that contradict each other would drop out and come back together for ever.
         trust = np.minimum(trust, np.maximum(2 - self._demotions, 0))
         # An outlier spoils the cavities of its melt's other rows, so they drop one at a time.
         falling = np.where(trust < self.trust - _SETTLED, z, 0)
-        worst = np.maximum.reduceat(falling, self._melt_starts[:-1])[self.regression.melts]
+        worst = np.maximum.reduceat(falling, self._melt_starts[:-1])[self.melts]
         trust = np.where((falling > 0) & (falling < worst), self.trust, trust)
         self._demotions += np.maximum(self.trust - trust, 0)
         self.doubt = np.maximum(np.interp(z, [_UNUSUAL, _DOUBTFUL], [0, 1]), 1 - trust)
@@ -189,26 +182,25 @@ class Fit:
 
     def _update_variances(self, shares: Array, freedom: Array, effect_variance: Array) -> None:
         """MacKay's updates. ``shares`` is how much each row says of the common noise."""
-        regression = self.regression
         squares, variances = self.weights**2, np.square(self.root).sum(axis=1)
         # A block only grows: rows that fit well say little of the directions they do not reach.
         self.block_variances = [
-            max(_blended(1.0, squares[block], 1 - variances[block] / variance), 1.0)
-            for block, variance in zip(regression.tunable, self.block_variances, strict=True)
+            max(blended(1.0, squares[block], 1 - variances[block] / variance), 1.0)
+            for block, variance in zip(self.tunable, self.block_variances, strict=True)
         ]
-        if regression.melt_variance:
-            shared = self.melt_variance + regression.shared_variance
+        if self.prior_melt:
+            shared = self.melt_variance + self.shared_variance
             own, revealed = self.melt_variance / shared, 1 - effect_variance / shared
             effects = own * (self.effect_intercepts - self.effect_slopes @ self.weights)
-            self.melt_variance = _blended(regression.melt_variance, effects**2, own * revealed)
-        squares = shares * (regression.targets - self.mean) ** 2
-        counts = shares * freedom * (1 + regression.stated_variance / self.noise_variance)
-        self.noise_variance = _blended(regression.noise_variance, squares, counts)
+            self.melt_variance = blended(self.prior_melt, effects**2, own * revealed)
+        squares = shares * (self.targets - self.mean) ** 2
+        counts = shares * freedom * (1 + self.stated_variance / self.noise_variance)
+        self.noise_variance = blended(self.prior_noise, squares, counts)
 
 
-def _blended(stated: float, squares: Array, degrees_of_freedom: Array) -> float:
-    """A variance between the one that the prior states and the one that the squares show."""
-    estimate = (PRIOR_WEIGHT * stated + squares.sum()) / (PRIOR_WEIGHT + degrees_of_freedom.sum())
+def blended(stated: float, squares: Array | float, freedom: Array | float) -> float:
+    """A variance between the prior's, and the sum of squares over its degrees of freedom."""
+    estimate = (PRIOR_WEIGHT * stated + np.sum(squares)) / (PRIOR_WEIGHT + np.sum(freedom))
     return max(float(estimate), _LEAST_SHARE * stated)
 
 

@@ -7,18 +7,19 @@ the quantity itself, or one that it needs. Quantities covary through the sources
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from planner.models.inducing import ResidualCovariance, row_dots
 from planner.spec.rows import Array, Rows
 
-Key = TypeVar("Key")
-
 
 @dataclass(eq=False)
 class Posterior:
+    """A mean, and each row's loadings on three kinds of random variable."""
+
     rows: Rows
     """The rows, with the quantity's needs."""
     melts: Array
@@ -42,13 +43,14 @@ class Posterior:
 
     @cached_property
     def variance(self) -> Array:
-        """Of the alloy's true value, which is that of an average melt."""
+        """The variance of the alloy's true value, which is that of an average melt."""
         squares = (row_dots(root, root) for root in self.roots.values())
         return sum(squares, self.residual_variance)
 
     @cached_property
     def residual_variance(self) -> Array:
-        return np.maximum(self._residual_covariance(self), 0)
+        terms = (a * b * one.row_by_row(other) for one, a, other, b in self._shared_residuals(self))
+        return np.maximum(sum(terms, np.zeros_like(self.mean)), 0)
 
     @cached_property
     def melt_variance(self) -> Array:
@@ -75,7 +77,7 @@ class Posterior:
         return np.sqrt(np.maximum(self.spread**2 - self.overstated_towards(direction), 0))
 
     def only(self, sources: Collection[str]) -> "Posterior":
-        """With the uncertainty of these sources alone, and the noise."""
+        """The same mean with the uncertainty of these sources alone, and the noise."""
         return replace(
             self,
             roots={source: root for source, root in self.roots.items() if source in sources},
@@ -96,7 +98,7 @@ class Posterior:
         )
 
     def times(self, factor: Array | float) -> "Posterior":
-        """Scaled about its mean, row by row. The noise is scaled only by a plain number."""
+        """The posterior scaled about its mean. A factor for each row leaves out the noise."""
         each, single = np.atleast_1d(factor), np.array(factor, np.float32).reshape(-1, 1)
         return replace(
             self,
@@ -120,7 +122,7 @@ class Posterior:
         )
 
     def truncated(self, weights: int) -> "Posterior":
-        """With at most so many weights of each source. The rest become a melt's random effect."""
+        """Keeps so many weights of each source. The rest become a melt's random effect."""
         rest = {
             f"{source}, minor weights": np.sqrt(row_dots(minor, minor))
             for source, root in self.roots.items()
@@ -130,57 +132,42 @@ class Posterior:
         return replace(self, roots=roots, effects=_added(self.effects, rest)) if rest else self
 
     def row_covariance(self, other: "Posterior") -> Array:
-        """Without noise, between each row and the same row of the other, shape (rows,)."""
-        if other is self:
-            return self.variance + self.melt_variance
-        total = self._residual_covariance(other)
-        for mine, theirs in self._shared_roots(other):
-            total += row_dots(mine, theirs)
-        for mine, theirs in _shared(self.effects, other.effects):
-            total += mine * theirs
-        return total
+        """The covariance without noise between each row and the same row of the other."""
+        total = np.zeros_like(self.mean)
+        for left, right in _shared(self.roots, other.roots):
+            total += row_dots(left, right)
+        for part, left, counterpart, right in self._shared_residuals(other):
+            total += left * right * part.row_by_row(counterpart)
+        return sum((left * right for left, right in _shared(self.effects, other.effects)), total)
 
     def covariance(self, mine: Array, other: "Posterior", theirs: Array) -> Array:
-        """Without noise, between my rows ``mine`` (..., n) and the other's ``theirs`` (..., m)."""
+        """That between my rows ``mine`` (..., n) and the other's ``theirs`` (..., m)."""
 
         def outer(left: Array, right: Array) -> Array:
             return left[mine][..., None] * right[theirs][..., None, :]
 
         same_melt = self.melts[mine][..., None] == other.melts[theirs][..., None, :]
         total = np.zeros(same_melt.shape, np.float32)
-        for left, right in self._shared_roots(other):
+        for left, right in _shared(self.roots, other.roots):
             total += left[mine] @ right[theirs].mT
         for part, left, counterpart, right in self._shared_residuals(other):
             total += part.between(mine, counterpart, theirs) * outer(left, right)
-        total = total.astype(float)
-        if same_melt.any():
-            for left, right in _shared(self.effects, other.effects):
-                total += same_melt * outer(left, right)
-        return total
+        effects = _shared(self.effects, other.effects) if same_melt.any() else []
+        return sum((same_melt * outer(left, right) for left, right in effects), total.astype(float))
 
-    def _shared_roots(self, other: "Posterior") -> list[tuple[Array, Array]]:
-        pairs = _shared(self.roots, other.roots)
-        return [(left[:, : right.shape[1]], right[:, : left.shape[1]]) for left, right in pairs]
-
-    def _shared_residuals(
-        self, other: "Posterior"
-    ) -> list[tuple[ResidualCovariance, Array, ResidualCovariance, Array]]:
+    def _shared_residuals(self, other: "Posterior") -> list[tuple[Any, Array, Any, Array]]:
+        """Each pair of residuals of one function, with their loadings."""
+        pairs = product(self.residuals.items(), other.residuals.items())
         return [
-            (mine, left, theirs, right)
-            for mine, left in self.residuals.items()
-            for theirs, right in other.residuals.items()
-            if mine.function is theirs.function
+            (*mine, *theirs) for mine, theirs in pairs if mine[0].function is theirs[0].function
         ]
 
-    def _residual_covariance(self, other: "Posterior") -> Array:
-        shared = self._shared_residuals(other)
-        terms = (left * right * mine.row_by_row(theirs) for mine, left, theirs, right in shared)
-        return sum(terms, np.zeros_like(self.mean))
 
-
-def _added(left: Mapping[Key, Array], right: Mapping[Key, Array]) -> dict[Key, Array]:
+def _added(left: Mapping[Any, Array], right: Mapping[Any, Array]) -> dict[Any, Array]:
     return {**left, **right, **{key: left[key] + right[key] for key in left if key in right}}
 
 
-def _shared(left: Mapping[Key, Array], right: Mapping[Key, Array]) -> list[tuple[Array, Array]]:
-    return [(left[key], right[key]) for key in left if key in right]
+def _shared(left: Mapping[str, Array], right: Mapping[str, Array]) -> list[tuple[Array, Array]]:
+    """The loadings that both have. Of a source's weights, one may have only the leading ones."""
+    pairs = ((left[key], right[key]) for key in left if key in right)
+    return [(a[:, : b.shape[1]], b[:, : a.shape[1]]) if a.ndim > 1 else (a, b) for a, b in pairs]

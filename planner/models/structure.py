@@ -1,12 +1,12 @@
 """What a quantity's model consists of: its prior, and the ways in which results may depart."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from planner.models.additions import Additions
-from planner.models.inducing import RandomFunction, matern, rbf
+from planner.models.inducing import RandomFunction, matern
 from planner.spec.prior import Prior
 from planner.spec.rows import Array, Rows
 from planner.spec.space import Space
@@ -85,11 +85,10 @@ class Structure:
         prior, effects = self.prior, list(map(self._effect, self.effects))
         if not prior.residual:
             return effects
-        noise, kernel = (prior.noise / prior.residual) ** 2, matern if self.is_learned else rbf
-        return [
-            RandomFunction(self.name, self.placed, noise, kernel, not self.is_learned),
-            *effects,
-        ]
+        departure = RandomFunction(self.name, self.placed, (prior.noise / prior.residual) ** 2)
+        if self.is_learned:  # It is then no small correction, but all of the local structure.
+            departure = replace(departure, kernel=matern, tolerance=0.05)
+        return [departure, *effects]
 
     def _effect(self, name: str) -> RandomFunction:
         """What an input does away from its default. It is nearly the same in all alloys."""

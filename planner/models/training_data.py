@@ -32,13 +32,12 @@ class Observations:
     """0 for the quantity's own column, else the number of the rule that derived the reading."""
     lines: Array
     """The row of the training data that each comes from."""
-    witnesses: Array | int = 1
+    witnesses: Array
     """How many specimens stand behind each. A rule may derive one value from several."""
 
     def take(self, index: Array) -> "Observations":
-        witnesses = np.broadcast_to(self.witnesses, self.values.shape)
-        arrays = (self.values, self.censoring, self.uncertainty, self.rule, self.lines, witnesses)
-        return Observations(self.rows.take(index), *(array[index] for array in arrays))
+        rows, *arrays = vars(self).values()
+        return Observations(rows.take(index), *(array[index] for array in arrays))
 
     def on_scale(self, quantity: Quantity) -> "Observations":
         """From the quantity's own unit. A value that the scale cannot hold is not finite."""

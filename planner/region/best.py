@@ -11,15 +11,15 @@ from planner._util.tables import Record, records
 from planner.calibration.calibrated import Models
 from planner.region.pareto import unbeaten
 from planner.region.tested import tested, tested_specimens, treatment_of
-from planner.spec.rows import Array, Rows
+from planner.spec.rows import Array
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Only a specimen that worked can be the best. With several objectives, the first decides."""
+    """The tested specimens by merit. Only one that worked can be the best."""
 
     signs: Mapping[str, int]
-    """The objectives to maximize (+1) or minimize (-1)."""
+    """The objectives to maximize (+1) or minimize (-1). With several, the first decides."""
     targets: Mapping[str, float]
     """The objectives to match, each with its value."""
     specimens: list[Record]
@@ -57,10 +57,11 @@ def ranking(models: Models, signs: Mapping[str, int], targets: Mapping[str, floa
     contents, specimens = models.contents, tested_specimens(models)
     if not (specimens and (signs or targets)):
         return Ranking(signs, targets, [], [], [])
+    judged = {(row["melt"], row["specimen"]): row for row in tested(models)}
     # A specimen takes its turn with its first result, or else with its melt's.
-    turns: dict[tuple[str, str | None], int] = {}
-    for turn, measurement in enumerate(contents.measurements):
-        turns.setdefault((measurement.melt, measurement.specimen), turn)
+    turns = {
+        (m.melt, m.specimen): turn for turn, m in reversed([*enumerate(contents.measurements)])
+    }
     specimens.sort(key=lambda s: turns.get((s.melt, s.name), turns.get((s.melt, None), 0)))
     values = {n: _found(models, specimens, n, signs.get(n, 0)) for n in [*signs, *targets]}
     scores = np.column_stack(
@@ -68,9 +69,9 @@ def ranking(models: Models, signs: Mapping[str, int], targets: Mapping[str, floa
         + [-np.abs(values[name] - target) for name, target in targets.items()]
     )
     complete = np.flatnonzero(np.isfinite(scores).all(axis=1))
-    judged, found = tested(models, specimens), records(values)
+    named, found = [(s.melt, s.name) for s in specimens], records(values)
     rows = [
-        {**judged[at], **contents.melts[specimens[at].melt].composition, **found[at], "turn": turn}
+        {**judged[named[at]], **contents.melts[named[at][0]].composition, **found[at], "turn": turn}
         for turn, at in enumerate(complete, 1)
     ]
     scores = scores[complete]
@@ -111,10 +112,7 @@ def _found(models: Models, specimens: Sequence[Specimen], name: str, sign: int =
         if m.quantity == name and m.value.relation in ("=", "<=>"[sign + 1]):
             readings[m.melt, m.specimen].append(m.value.number)
     own = (readings[s.melt, s.name] or readings[s.melt, None] or [np.nan] for s in specimens)
-    return np.where(_is_comparable(models, rows, name), [np.mean(each) for each in own], np.nan)
-
-
-def _is_comparable(models: Models, rows: Rows, name: str) -> Array:
-    """Whether each row was tested where the quantity is judged, as at a service temperature."""
-    at = {n: value for n, value in models.study.judged_at.items() if n in models.study.inputs(name)}
-    return np.all(np.isclose(rows.matrix(at), list(at.values())), axis=1)
+    # Only a specimen counts that was tested where it is judged, as at a service temperature.
+    at = {n: value for n, value in study.judged_at.items() if n in study.inputs(name)}
+    is_comparable = np.all(np.isclose(rows.matrix(at), list(at.values())), axis=1)
+    return np.where(is_comparable, [sum(each) / len(each) for each in own], np.nan)

@@ -1,6 +1,7 @@
 """What the results prove of each tested specimen, as against what the models suppose."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from planner.region.assessment import VERDICTS, Assessment, limits, votes
 from planner.spec.rows import Array, Rows
 
 _MET, _OPEN, _MISSED = 1, 0, -1
+_all_standings = WeakKeyDictionary[Models, list[Record]]()  # One status asks several times.
 
 
 def tested_specimens(models: Models) -> list[Specimen]:
@@ -54,12 +56,18 @@ def tested(models: Models, among: Sequence[Specimen] | None = None) -> list[Reco
     ``met`` and ``missed`` name the constraints that its results settle, those of its melt and
     exact rules such as cost included. ``supposed`` has the models' verdict on each of the others.
     """
-    study, specimens = models.study, tested_specimens(models)
     if among is not None:
-        known = {(s.melt, s.name) for s in specimens}
-        specimens = [s for s in among if (s.melt, s.name) in known]
+        known = {(s.melt, s.name) for s in tested_specimens(models)}
+        return _standings(models, [s for s in among if (s.melt, s.name) in known])
+    if models not in _all_standings:
+        _all_standings[models] = _standings(models, tested_specimens(models))
+    return [dict(row) for row in _all_standings[models]]
+
+
+def _standings(models: Models, specimens: Sequence[Specimen]) -> list[Record]:
     if not specimens:
         return []
+    study = models.study
     melts, inputs = {specimen.melt for specimen in specimens}, models.rows_of(specimens)
     written = {
         (m.melt, m.specimen, m.quantity): ends(m.value)

@@ -12,8 +12,6 @@ from lab_data.records import Contents, Forecast, Measurement, Value
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.models.training_data import TrainingData
-from planner.spec.quantity import Quantity
-from planner.spec.rows import Rows
 
 _MOST_LISTED = 8
 _MOST_REFITS = 8
@@ -26,53 +24,35 @@ def forecasts(earlier: Models, contents: Contents, calibration: int) -> list[For
     A corrected result gets the forecast of the models that its first ingest found, which had not
     seen the value that it replaces.
     """
-    due = _due(earlier.contents, contents)
-    latest = max((m.ingest for m in earlier.contents.measurements), default=-1)
-    by_ingest = defaultdict(list)
-    for measurement in due:
-        by_ingest[min(measurement.ingest, latest + 1)].append(measurement)
+    due, by_ingest = _due(earlier.contents, contents), defaultdict(list)
     ingest_of = {m.id: m.ingest for m in earlier.contents.measurements}
     numbers = {ingest_of[f.measurement]: f.calibration for f in earlier.contents.forecasts}
-    frozen: dict[int, Forecast] = {}
-    for ingest in sorted(by_ingest, reverse=True)[:_MOST_REFITS]:
-        models = earlier if ingest > latest else Models(earlier.study, _before(contents, ingest))
-        number = numbers.get(ingest, calibration)
-        frozen |= {
-            f.measurement: f for f in _predicted(models, contents, by_ingest[ingest], number)
-        }
+    latest = max(ingest_of.values(), default=-1)
+    for measurement in due:
+        by_ingest[min(measurement.ingest, latest + 1)].append(measurement)
+    # An unbounded forecast takes the place of one that no longer holds, unless a new one is made.
     stale = {forecast.measurement for forecast in contents.forecasts} & {m.id for m in due}
-    void = (Forecast(key, calibration, math.nan, -math.inf, math.inf) for key in sorted(stale))
-    return list(({f.measurement: f for f in void} | frozen).values())
+    frozen = [Forecast(key, calibration, math.nan, -math.inf, math.inf) for key in sorted(stale)]
+    for ingest in sorted(by_ingest, reverse=True)[:_MOST_REFITS]:
+        known = replace(
+            contents, measurements=tuple(m for m in contents.measurements if m.ingest < ingest)
+        )
+        models = earlier if ingest > latest else Models(earlier.study, known)
+        frozen += _predicted(models, contents, by_ingest[ingest], numbers.get(ingest, calibration))
+    return list({forecast.measurement: forecast for forecast in frozen}.values())
 
 
 def _due(before: Contents, after: Contents) -> list[Measurement]:
     """This lab's results that need a forecast: the new ones, and those whose inputs changed."""
+    old, new = (
+        {(s.melt, s.name): s.process for s in each.specimens}
+        | {name: (melt.composition, melt.process) for name, melt in each.melts.items()}
+        for each in (before, after)
+    )
+    changed = {key for key, inputs in new.items() if old.get(key, inputs) != inputs}
     known = {measurement.id for measurement in before.measurements}
-    treated = {(s.melt, s.name): s.process for s in before.specimens}
-    changed = {
-        (s.melt, s.name)
-        for s in after.specimens
-        if treated.get((s.melt, s.name), s.process) != s.process
-    }
-    analysed = {
-        name
-        for name, melt in before.melts.items()
-        if (melt.composition, melt.process)
-        != (after.melts[name].composition, after.melts[name].process)
-    }
-    return [
-        m
-        for m in after.measurements
-        if not m.lab
-        and (m.id not in known or m.melt in analysed or (m.melt, m.specimen) in changed)
-    ]
-
-
-def _before(contents: Contents, ingest: int) -> Contents:
-    """The contents with only the results that arrived before this ingest."""
-    known = {m.id: m for m in contents.measurements if m.ingest < ingest}
-    frozen = tuple(forecast for forecast in contents.forecasts if forecast.measurement in known)
-    return replace(contents, measurements=tuple(known.values()), forecasts=frozen)
+    own = (measurement for measurement in after.measurements if not measurement.lab)
+    return [m for m in own if m.id not in known or changed & {m.melt, (m.melt, m.specimen)}]
 
 
 def _predicted(
@@ -85,47 +65,38 @@ def _predicted(
     predictions = models.at(data.rows)
     models.fit(names := [n for n in study.quantities if any(m.quantity == n for m in results)])
     for name in names:
-        quantity, posterior = study.quantities[name], predictions.posterior(name)
-        own = [(m, data.places[m.id]) for m in results if m.quantity == name]
-        interval = predictions.interval(name)
+        quantity, interval = study.quantities[name], predictions.interval(name)
+        own = [(m.id, data.places[m.id]) for m in results if m.quantity == name]
         if quantity.yes_no:
-            is_known = models.width(name).basis != "unknown"
-            for measurement, row in own if is_known else ():
-                chance = float(interval.centre[row])
-                ends = chance, -math.inf, math.inf
-                yield Forecast(measurement.id, calibration, *ends, chance=chance)
+            for key, row in own if models.width(name).deviations else ():
+                chance = interval.centre.item(row)
+                yield Forecast(key, calibration, chance, -math.inf, math.inf, chance=chance)
             continue
-        low, high = data.proof(study, quantity, posterior.rows)
+        rows = predictions.with_needs(quantity)
+        low, high = data.proof(study, quantity, rows)
         as_written = (low == data.written(name)[0]) & (high == data.written(name)[1])
-        for measurement, row in own:
+        # The distance is in half-widths of the interval, on the quantity's own scale.
+        centre, nearest = interval.centre, interval.centre.clip(low, high)
+        edge = np.where(nearest > centre, interval.high, interval.low)
+        with np.errstate(all="ignore"):
+            result, middle, edge = (
+                quantity.scale.forward(x, rows) for x in (nearest, centre, edge)
+            )
+            distances = np.where(nearest == centre, 0, np.abs((result - middle) / (edge - middle)))
+        for key, row in own:
             bound = None if as_written[row] else _bound(low[row], high[row])
             if as_written[row] or bound:
-                ends = interval.centre.item(row), interval.low.item(row), interval.high.item(row)
-                rows = posterior.rows.take(np.full(3, row))
-                distance = _distance(quantity, rows, bound or measurement.value, *ends)
-                yield Forecast(measurement.id, calibration, *ends, distance=distance, bound=bound)
+                ends = centre.item(row), interval.low.item(row), interval.high.item(row)
+                is_known = math.isfinite(ends[2]) and not math.isnan(distances[row])
+                distance = distances.item(row) if is_known else None
+                yield Forecast(key, calibration, *ends, distance=distance, bound=bound)
 
 
 def _bound(low: float, high: float) -> Value | None:
+    """The bound that these ends amount to, if just one of them is finite."""
     if math.isfinite(low) == math.isfinite(high):
         return None
     return Value(float(low), ">") if math.isfinite(low) else Value(float(high), "<")
-
-
-def _distance(
-    quantity: Quantity, rows: Rows, value: Value, centre: float, low: float, high: float
-) -> float | None:
-    """In half-widths of the interval, on the quantity's own scale."""
-    if not math.isfinite(high):
-        return None
-    is_above = value.number > centre
-    if value.number == centre or value.relation == ("<" if is_above else ">"):
-        return 0.0
-    with np.errstate(all="ignore"):
-        points = np.array([value.number, centre, high if is_above else low])
-        result, middle, edge = quantity.scale.forward(points, rows)
-        distance = abs((result - middle) / (edge - middle))
-    return None if math.isnan(distance) else float(distance)
 
 
 def implied_bounds(earlier: Models, later: Models) -> list[str]:
@@ -153,14 +124,12 @@ def set_aside(models: Models, results: Sequence[Measurement]) -> list[str]:
     """
     values = [m for m in results if m.specimen and m.value.relation == "=" and not m.word]
     names = {m.quantity for m in values} & models.study.quantities.keys()
-    used = {name: set(models[name].observations.lines.tolist()) for name in names}
-    texts = [
-        f"{m.specimen} {m.quantity}"
-        for m in values
-        if m.quantity in names
-        and models.study.quantities[m.quantity].per == "specimen"
-        and models.data.places[m.id] not in used[m.quantity]
-    ]
+    fitted = (models[name] for name in names if models[name].quantity.per == "specimen")
+    used = {each.quantity.name: set(each.observations.lines.tolist()) for each in fitted}
+    unused = (
+        m for m in values if m.quantity in used and models.data.places[m.id] not in used[m.quantity]
+    )
+    texts = [f"{m.specimen} {m.quantity}" for m in unused]
     what = "Stored, but left out of a model that does not describe a specimen in that state"
     return [f"{what}: {listed(texts, _MOST_LISTED)}."] if texts else []
 

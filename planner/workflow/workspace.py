@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lab_data.errors import Refusal
 from lab_data.notebook import Memory, Notebook, View
 from lab_data.records import CalibrationRecord
 from planner._util.limits import SHARE_POINTS
 from planner._util.threads import one_thread_per_operation
+from planner.calibration import drift
+from planner.calibration.calibrated import Models
 from planner.problem import config, registry
 from planner.problem.study import Study
+from planner.region.shares import shares
 from planner.workflow import upgrading
-
-if TYPE_CHECKING:
-    from planner.calibration.calibrated import Models
 
 NOTEBOOK_NAME = "lab.sqlite"
 
@@ -47,6 +46,7 @@ class Workspace:
 
     @property
     def config(self) -> config.Config:
+        """The settings as the file has them now, with any upgrade that could not be written."""
         path = self.folder / config.FILE_NAME
         if self._due is None:
             # An export has no notebook, and a damaged one is for those who open it to report.
@@ -58,6 +58,7 @@ class Workspace:
 
     @property
     def study(self) -> Study:
+        """The settings joined with the plugins, made again whenever either has changed."""
         settings, study = self.config, self._study
         if not study or study.config != settings or study.fingerprint() != self._studied:
             study = Study(settings, registry.load(), self.folder)
@@ -76,27 +77,25 @@ class Workspace:
         """Names the state that a calibration is of: settings, plugin versions and results."""
         return f"{self.study.fingerprint()}-{view.revision}"
 
-    def models(self, notebook: Notebook) -> "Models":
+    def models(self, notebook: Notebook) -> Models:
         return self.models_of(notebook, notebook.view())
 
-    def models_of(self, notebook: Notebook, view: View) -> "Models":
-        from planner.calibration.calibrated import Models
-
+    def models_of(self, notebook: Notebook, view: View) -> Models:
+        """The models of one state of the notebook, with any widths that are stored for it."""
         fingerprint, contents = self.fingerprint(view), view.contents
         record = None if fingerprint in self._models else notebook.last_calibration()
         stored = record.shares if record and record.fingerprint == fingerprint else {}
         with self._lock:
             known = self._models.pop(fingerprint, None)
-            if known:
-                models = known.with_pending(contents)
-            else:
-                models = Models(self.study, contents).recalling(stored)
+            models = (known or Models(self.study, contents).recalling(stored)).with_pending(
+                contents
+            )
             # Two, so that readers keep the old state while an ingest works out the new one.
             self._models = dict([*self._models.items(), (fingerprint, models)][-2:])
         return models
 
     @contextmanager
-    def reading(self) -> Iterator["Models"]:
+    def reading(self) -> Iterator[Models]:
         """The current models, for work that stores nothing of its own."""
         with one_thread_per_operation(), self.notebook() as notebook:
             models = self.models(notebook)
@@ -119,9 +118,6 @@ class Workspace:
 
         ``view`` is the state that this transaction began with, for a record of that.
         """
-        from planner.calibration import drift
-        from planner.region.shares import shares
-
         with notebook.transaction():
             view = view or notebook.view()
             last, fingerprint = notebook.last_calibration(), self.fingerprint(view)

@@ -40,6 +40,12 @@ class Validation:
     held_out: Mapping[str, Interval]
     notes: tuple[str, ...]
 
+    def summary(self) -> Record:
+        """All the figures and notes, as ``--format json`` prints them."""
+        counts = {"alloys": len(set(self.alloys)), "folds": len(set(self.folds))}
+        figures = {"scores": self.scores(), "by_distance": self.by_distance()}
+        return {"name": self.name, "unit": self.unit, **counts, **figures, "notes": self.notes}
+
     def scores(self) -> Table[Record]:
         """One record for each model, the best first."""
         everything = np.arange(len(self.measured))
@@ -54,15 +60,11 @@ class Validation:
         """
         count = int(np.clip(len(self.measured) // _LEAST_PER_BAND, 1, _BANDS))
         bands = np.array_split(np.argsort(self.distances, kind="stable"), count)
+        distances = [float(np.median(self.distances[band])) for band in bands]
         return Table(
-            {
-                "model": model,
-                "band": number,
-                "distance": float(np.median(self.distances[band])),
-                **self.score(model, band),
-            }
+            {"model": model, "band": n, "distance": distances[n - 1], **self.score(model, band)}
             for model in self.held_out
-            for number, band in enumerate(bands, 1)
+            for n, band in enumerate(bands, 1)
         )
 
     def score(self, model: str, index: Array) -> Record:

@@ -91,8 +91,6 @@ class Cases:
 
         return Learned(blamed(predicted, culprit), regressor.name, estimator)
 
-    training = fitted
-
     def distance(self, without: tuple[int, ...] = ()) -> Formula:
         """A formula for the distance from these rows, but for those in the lines ``without``."""
         return Neighbours(self.inputs, self.rows.take(~np.isin(self.lines, without))).distance

@@ -198,7 +198,3 @@ class _Learner:
         inset = 1e-12 * min(high - low, 1e6)
         values = self.scale.back(learned, rows).clip(low + inset, high - inset)
         return np.array(self.quantity.scale.forward(values, rows))
-
-
-def recent_fit(learned: Learned, _: tuple[int, ...]) -> object:
-    return learned.estimator

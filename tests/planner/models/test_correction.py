@@ -14,8 +14,8 @@ from planner.models.training_data import Observations
 
 def observations(rows, targets, censoring=None, uncertainty=0.0, rule=0):
     censoring = np.zeros(len(targets)) if censoring is None else np.array(censoring)
-    filled = (np.full(len(targets), each) for each in (uncertainty, rule))
-    return Observations(rows, np.array(targets, float), censoring, *filled, np.arange(rows.count))
+    filled = (np.full(len(targets), each) for each in (uncertainty, rule, 0, 1))
+    return Observations(rows, np.array(targets, float), censoring, *filled)
 
 
 def correction(prior, *arguments, **options):
@@ -71,34 +71,38 @@ def test_the_posterior_is_that_of_an_exact_gp(stated_sizes):
 
 
 class Rough(gpytorch.models.ExactGP):
-    """A departure that changes within 0.3 wt.% of each of four elements."""
+    """A departure that changes within 0.24 wt.% of each of four elements."""
 
     def forward(self, x):
-        covariance = torch.exp(-(torch.cdist(x, x) ** 2) / (2 * 0.3**2))
+        covariance = torch.exp(-(torch.cdist(x, x) ** 2) / (2 * 0.24**2))
         return gpytorch.distributions.MultivariateNormal(
             0 * x[:, 0], to_linear_operator(covariance)
         )
 
 
-def test_beyond_the_cap_on_inducing_points_it_stays_near_an_exact_gp(stated_sizes):
-    names, random = ["C", "Si", "Mn", "Cr"], np.random.default_rng(0)
-    points = torch.tensor(random.random((1100, 4)) * 1.4)
-    noise = gpytorch.likelihoods.FixedNoiseGaussianLikelihood(torch.full((800,), 0.01).double())
+def test_beyond_the_cap_on_inducing_points_it_stays_near_an_exact_gp(stated_sizes, monkeypatch):
+    monkeypatch.setattr(inference, "_SETTLED", 0.03)
+    names, random, known = ["C", "Si", "Mn", "Cr"], np.random.default_rng(0), 1600
+    points = torch.tensor(random.random((known + 300, 4)) * 1.4)
+    noise = gpytorch.likelihoods.FixedNoiseGaussianLikelihood(torch.full((known,), 0.01).double())
     covariance = Rough(None, None, noise).forward(points).covariance_matrix.numpy()
-    truth = np.linalg.cholesky(covariance + 1e-8 * np.eye(1100)) @ random.normal(size=1100)
-    targets = truth[:800] + random.normal(0, 0.1, 800)
-    rows = Rows.from_matrix(names, points.numpy()).having({"melt": np.arange(1100.0)})
+    root = np.linalg.cholesky(covariance + 1e-8 * np.eye(len(points)))
+    truth = root @ random.normal(size=len(points))
+    targets, unseen = truth[:known] + random.normal(0, 0.1, known), truth[known:]
+    rows = Rows.from_matrix(names, points.numpy()).having({"melt": np.arange(known + 300.0)})
 
-    prior = Prior(flat, residual=1, lengthscales=dict.fromkeys(names, 0.3), noise=0.1)
-    model = correction(prior, rows.take(slice(800)), targets)
-    posterior = model.posterior(rows.take(slice(800, None)))
+    prior = Prior(flat, residual=1, lengthscales=dict.fromkeys(names, 0.24), noise=0.1)
+    model = correction(prior, rows.take(slice(known)), targets)
+    posterior = model.posterior(rows.take(slice(known, None)))
     (part,) = posterior.residuals
     assert part.features.shape[1] == inducing._MOST_ALLOWED
-    with torch.no_grad():
-        exact = Rough(points[:800], torch.tensor(targets), noise).eval()(points[800:]).mean.numpy()
-    ours, best = (np.sqrt(np.mean((mean - truth[800:]) ** 2)) for mean in (posterior.mean, exact))
+    with torch.no_grad(), gpytorch.settings.max_cholesky_size(known):
+        exact = Rough(points[:known], torch.tensor(targets), noise).eval()(points[known:]).mean
+    ours, best = (
+        np.sqrt(np.mean((mean - unseen) ** 2)) for mean in (posterior.mean, exact.numpy())
+    )
     assert ours < 1.1 * best
-    inside = np.abs(posterior.mean - truth[800:]) < 1.645 * np.sqrt(posterior.variance)
+    inside = np.abs(posterior.mean - unseen) < 1.645 * np.sqrt(posterior.variance)
     assert 0.86 < inside.mean() < 0.95
 
 

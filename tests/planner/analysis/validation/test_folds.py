@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner.models.learned.catalogue import CLASSIFIERS, REGRESSORS
-from planner.models.learned.estimators import ClosestPair
+from planner.models.learned.catalogue import CLASSIFIERS, REGRESSORS, ClosestPair
 from planner.models.split import stratified_folds
 
 
@@ -46,5 +45,5 @@ def test_monotone_models_keep_their_direction_against_the_data(name):
 def test_the_ensemble_averages_the_two_closest_predictions():
     from sklearn.dummy import DummyRegressor
 
-    members = [DummyRegressor(strategy="constant", constant=c) for c in (30, 1, 12, 10)]
+    members = [(str(c), DummyRegressor(strategy="constant", constant=c)) for c in (30, 1, 12, 10)]
     assert ClosestPair(members).fit([[0]], [0]).predict([[0]]) == [11]
