@@ -26,6 +26,11 @@ PARAMETER G(DIAMOND,C;0) 300 -32000; 3000 N !
 """
 
 
+@pytest.fixture(autouse=True)
+def _with_few_points(few_points):
+    """No test of a plugin needs the shares of an ingest to be precise."""
+
+
 @pytest.fixture
 def ideal(tmp_path):
     pytest.importorskip("pycalphad")

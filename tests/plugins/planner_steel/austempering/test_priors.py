@@ -18,6 +18,7 @@ from planner_steel.austempering import (
 from planner_steel.austempering import template as austempering
 from planner_steel.austenitization import constraint
 from planner_steel.fitted import bumps, in_widths, remembering
+from scripts.priors.ttt import read_diagrams
 
 MODULES = [bainite_start, martensite_start, critical_rate, constraint, carbide_free, bainite_time]
 MODULES += [stable_austenite, quenchable, austempering, tensile]
@@ -92,6 +93,23 @@ def test_priors_are_less_sure_far_from_their_data(name, element):
 def test_the_properties_of_bainite_level_off_near_the_ends_of_their_data(space, name, least, most):
     found = centre(name, space.take((space["Bs"] - space["T_iso"] > 100) & (space["Ms_RA"] < 20)))
     assert least < found.min() < found.max() < most
+
+
+def test_bs_is_not_far_below_the_bainite_in_the_atlases_hot_work_steels(shared_data):
+    """Their diagrams are not among the data of the fit, and are richer in Cr, Mo and V."""
+    prior = QUANTITIES["Bs"].prior
+    rich = [
+        d
+        for d in read_diagrams(shared_data)
+        if Rows.of(**d.composition).matrix(["Cr", "Mo"]).sum() > 4.5
+    ]
+    assert len(rich) >= 3
+    for diagram in rich:
+        rows, hottest = (
+            Rows.of(**diagram.composition),
+            diagram.lines["Bainite", 1].temperature.max(),
+        )
+        assert prior.mean(rows) == pytest.approx(hottest, abs=50), diagram.name
 
 
 def test_aluminium_gains_nothing_beyond_the_data():

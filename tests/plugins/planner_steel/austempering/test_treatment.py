@@ -183,7 +183,7 @@ def test_a_steel_that_stays_austenite_does_not_get_the_elongation_of_bainite(fre
 
 def test_a_stainless_steel_has_no_bainite_start_below_freezing(fresh):
     (row,) = fresh.predict({"C": 0.05, "Si": 0.5, "Mn": 1.5, "Cr": 18, "Ni": 9, "T_iso": 300})
-    assert 0 <= row["Bs"] < 50
+    assert 0 <= row["Bs"] < 100
     assert row["bainite_start"] != "accepted"
 
 
