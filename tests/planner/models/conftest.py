@@ -23,3 +23,9 @@ def declare():
         path.write_text(f"{text[:end]}{line}\n{text[end:]}", "utf-8")
 
     return add
+
+
+@pytest.fixture(autouse=True)
+def no_rare_shares(monkeypatch):
+    """No test here reads a share of the space, and seeking a tiny one is half of an ingest."""
+    monkeypatch.setattr("planner.region.shares._ENOUGH", 0)
