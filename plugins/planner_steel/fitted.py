@@ -16,7 +16,6 @@ DATA = Path(__file__).with_name("data")
 Terms = dict[str, Array]
 """The named terms of a formula, each to be multiplied by a fitted coefficient."""
 Form = Callable[[Rows], Terms]
-Formula = Callable[[Rows], Array]
 Figures = Mapping[str, Any]
 
 _FADE = 0.4

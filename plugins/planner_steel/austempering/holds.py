@@ -34,18 +34,19 @@ class Holds:
     @cached_property
     def temperature(self) -> Array:
         """The hold temperature, or NaN where the row is not a hold."""
-        return self._input("T_iso", np.nan)
+        return self.results.rows.filled({"T_iso": np.nan})["T_iso"]
 
     @cached_property
     def seconds(self) -> Array:
         """The length of the hold, or NaN where that is not on record."""
-        return np.where(self._assumed("hold_s"), np.nan, self._input("hold_s", np.nan))
+        rows = self.results.rows
+        return np.where(rows.assumed("hold_s"), np.nan, rows.get("hold_s", np.nan))
 
     @cached_property
     def quench_rate(self) -> Array:
         """The rate as stated, or else the fastest that the specimen is likely to have had."""
-        rate = self._input("quench_rate", DILATOMETER_QUENCH)
-        return np.where(self._assumed("quench_rate"), np.maximum(rate, DILATOMETER_QUENCH), rate)
+        rate = self.results.rows.get("quench_rate", DILATOMETER_QUENCH)
+        return np.maximum(rate, DILATOMETER_QUENCH * self.results.rows.assumed("quench_rate"))
 
     def seen(self, name: str) -> Array:
         return self.results.low[name] > 0.5
@@ -156,10 +157,3 @@ class Holds:
     def _time_below(self, bs: Array) -> Array:
         rows = self.results.rows.having({"T_iso": self.temperature, "Bs": bs})
         return 10 ** kinetics.prior().mean(rows)
-
-    def _input(self, name: str, absent: float) -> Array:
-        rows = self.results.rows
-        return np.where(rows.gaps(name), absent, rows.get(name, absent))
-
-    def _assumed(self, name: str) -> Array:
-        return self.results.assumed.get(name, np.full(self.results.rows.count, False))

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from planner import ANGULAR, Array, Need, Prior, Quantity, Results, Rows, Scale
+from planner import ANGULAR, Array, Formula, Need, Prior, Quantity, Results, Rows, Scale
 from planner_steel import sources
 from planner_steel.austempering import evidence, stable_austenite, state
-from planner_steel.fitted import Form, Formula, features, load, needs, remembering
+from planner_steel.fitted import Form, features, load, needs, remembering
 
 ROOT = Scale(lambda x, _: np.sign(x) * np.sqrt(np.abs(x)), lambda root, _: root * np.abs(root))
 """Small percentages scatter less than large ones, and unlike a logarithm this allows a 0."""

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from planner import LOG, Array, Prior, Quantity, Results, Rows, hookimpl
+from planner import LOG, Array, Formula, Prior, Quantity, Results, Rows, hookimpl
 from planner_steel import sources, structure
 from planner_steel.austempering import evidence, shares, state
 from planner_steel.austempering.holds import Holds
-from planner_steel.fitted import Formula, Terms, load, needs, regression_mean
+from planner_steel.fitted import Terms, load, needs, regression_mean
 
 _FILMS = 1.0
 """The most austenite that counts as films, for each part of bainite."""

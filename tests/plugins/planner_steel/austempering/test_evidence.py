@@ -23,10 +23,10 @@ def results(holds, inputs=(), **found):
         for row, cell in enumerate(cells if isinstance(cells, list) else [cells] * len(holds)):
             low[name][row], high[name][row] = np.broadcast_to(NOTHING if cell is None else cell, 2)
     defaults = {"quench_rate": inputs.pop("usual_quench", 50), "hold_s": 3600}
-    assumed = {name: np.full(len(holds), name not in inputs) for name in defaults}
+    assumed = {f"{name}_assumed": name not in inputs for name in defaults}
     needs = {"Ms": 300, "Bs": 485, "carbides": -0.5}
-    rows = Rows.of(T_iso=holds, **STEEL | needs | defaults | inputs)
-    return Results(rows, low, high, assumed=assumed)
+    rows = Rows.of(T_iso=holds, **STEEL | needs | defaults | assumed | inputs)
+    return Results(rows, low, high)
 
 
 def estimates(function, hold, inputs=(), **found):
