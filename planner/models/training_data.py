@@ -170,10 +170,8 @@ class TrainingData:
         lows, highs, stored = unmeasured(rows.count)
         for name, table in self.readings.items():
             lows[name], highs[name], stored[name], _ = table
-        optional = (name for name, v in study.space.variables.items() if v.default is not None)
-        assumed = {name: self.rows.assumed(name) for name in optional}
         honest = {name: np.where(gaps, np.nan, rows[name]) for name, gaps in self.unset.items()}
-        results = Results(rows.having(honest), lows, highs, stored, assumed, study.all_settings)
+        results = Results(rows.having(honest), lows, highs, stored)
         least, most, uncertainty, _ = self.written(quantity.name)
         low, high, *stated = rule(results) if rule else (least, most)
         if not stated:  # A reading keeps its uncertainty where its own rule passes it on.

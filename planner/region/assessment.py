@@ -1,7 +1,6 @@
 """Rows judged against the constraints, as read through the calibrated intervals."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
@@ -10,9 +9,7 @@ from scipy.sparse import csr_array
 
 from planner.calibration.calibrated import Models, Predictions
 from planner.calibration.conformal import normal_width
-from planner.models.fitted import Fitted
 from planner.models.lines import MELT
-from planner.models.posterior import Posterior
 from planner.problem.conditions import Condition
 from planner.problem.study import Study
 from planner.region.orthant import log_orthant
@@ -24,45 +21,32 @@ TOLERANCES = {"low": 3, "mid": 2, "high": 1}
 _CONFIRMED = 2  # So many bounds settle that a melt misses a condition, if none of its own meets it.
 
 
-@dataclass(frozen=True)
 class Margin:
     """By how much rows pass one condition, on its quantity's scale. Negative fails."""
 
-    condition: Condition
-    model: Fitted
-    posterior: Posterior
-    """Of the quantity, before calibration."""
-    threshold: Array
-    """What the quantity must pass in each row, in its own unit."""
-    centre: Array
-    inflation: float
-    edge: float
-    """The ``z`` beyond which the whole interval lies on one side. Infinite while it is unknown."""
-    known: Array
-    """The rows at which the interval is finite."""
-
-    @classmethod
-    def of(cls, predictions: Predictions, condition: Condition) -> "Margin":
-        models, name = predictions.models, condition.quantity
-        predictions = predictions.at(condition.at)
-        posterior, threshold = predictions.posterior(name), condition.threshold(predictions.rows)
+    def __init__(self, predictions: Predictions, condition: Condition) -> None:
+        models, name, at = predictions.models, condition.quantity, predictions.at(condition.at)
+        self.condition, self.model, self.inflation = condition, models[name], models.inflation(name)
+        self.posterior = posterior = at.posterior(name)
+        """The quantity's posterior, which calibration widens by ``inflation``."""
+        self.threshold = condition.threshold(at.rows)
+        """What the quantity must pass in each row, in its own unit."""
+        self.known = at.has_width(name)
+        """The rows at which the interval is finite."""
+        normal = normal_width(models.study.coverage)
+        self.edge = normal if models.width(name).deviations else np.inf
+        """The ``z`` beyond which the whole interval lies on one side; infinite if it is unknown."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            scaled = models[name].quantity.scale.forward(threshold, posterior.rows)
+            scaled = self.model.quantity.scale.forward(self.threshold, posterior.rows)
         # A limit that the scale cannot hold, such as 0 on a logarithmic one, lies below everything.
         scaled = np.nan_to_num(scaled, nan=-1e30, neginf=-1e30, posinf=1e30)
-        centre = condition.sign * (posterior.mean - scaled) * (not models[name].blind)
-        centre = np.where(predictions.withheld(name), np.minimum(centre, 0), centre)
-        normal, inflation = normal_width(models.study.coverage), models.inflation(name)
-        if models[name].observations.censoring.any():
+        centre = condition.sign * (posterior.mean - scaled) * (not self.model.blind)
+        self.centre = np.where(at.withheld(name), np.minimum(centre, 0), centre)
+        if self.model.observations.censoring.any():
             # A normal posterior leaks across a bound, however many specimens have proven it.
-            met, missed = votes(models, predictions.rows, condition, bounds_only=True)
-            rejected = np.minimum(centre, -1.01 * normal * inflation * posterior.spread)
-            centre = np.where((missed >= _CONFIRMED) & (met == 0), rejected, centre)
-        edge, known = (
-            normal if models.width(name).deviations else np.inf,
-            predictions.has_width(name),
-        )
-        return cls(condition, models[name], posterior, threshold, centre, inflation, edge, known)
+            met, missed = votes(models, at.rows, condition, bounds_only=True)
+            rejected = np.minimum(centre, -1.01 * normal * self.inflation * posterior.spread)
+            self.centre = np.where((missed >= _CONFIRMED) & (met == 0), rejected, self.centre)
 
     @cached_property
     def z(self) -> Array:
@@ -76,7 +60,7 @@ class Margin:
         return (self.z > -edge).astype(np.int8) + (self.z > 0) + (self.z > edge)
 
     def correlation(self, other: "Margin") -> Array:
-        """With the margin on another quantity, row by row."""
+        """The correlation with the margin on another quantity, row by row."""
         sign = self.condition.sign * other.condition.sign
         covariance = self.posterior.row_covariance(other.posterior)
         spreads = np.maximum(self.posterior.spread * other.posterior.spread, 1e-24)
@@ -127,7 +111,7 @@ class Assessment:
         self.predictions = rows if isinstance(rows, Predictions) else models.at(rows)
         self.count = self.predictions.rows.count
         conditions = models.study.conditions if conditions is None else conditions
-        self.margins = [Margin.of(self.predictions, condition) for condition in conditions]
+        self.margins = [Margin(self.predictions, condition) for condition in conditions]
 
     @cached_property
     def grades(self) -> dict[str, Array]:

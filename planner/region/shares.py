@@ -8,17 +8,15 @@ import numpy as np
 from lab_data.errors import Refusal
 from planner._util.limits import MAX_POINTS, SAMPLING_NOISE
 from planner._util.progress import track
-from planner._util.threads import CHUNK, in_threads
+from planner._util.threads import in_threads
 from planner.calibration.calibrated import Models
 from planner.region.assessment import TOLERANCES, Assessment
 from planner.region.rare import Subset, headroom, regions
 from planner.spec.rows import Array
 from planner.spec.space import Space
 
-# Python's overhead calls for many rows at a time; memory, for fewer as the models grow.
 _BLOCK = 25_000
-_CELLS = 12_000_000
-_ROUNDS = 32  # Fresh memory is slow to come by, so each piece of it should serve many times.
+_CELLS = 12_000_000  # Rows times weights that are judged at a time, which bounds the memory.
 _STRETCHES = 1000  # Into which each range is cut, to note where points pass.
 _SEEDS = 2000  # The uniform points from which a small region is sought.
 _EXTENTS = {"open": "high", "accepted": "low"}
@@ -36,7 +34,7 @@ def shares(models: Models, points: int) -> dict[str, Any]:
     study, space = models.study, models.study.space
     widths = models.calibrate(study.quantities)
     weights = sum(models[condition.quantity].correction.weights for condition in study.conditions)
-    at_a_time = min(_CELLS // max(weights, 1), max(points // _ROUNDS, CHUNK))
+    at_a_time = min(_CELLS // max(weights, 1), _BLOCK // 2)
 
     seeds: list[Subset] = []
 

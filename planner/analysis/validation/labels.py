@@ -23,20 +23,20 @@ def constraint_cases(models: Models, name: str) -> Cases:
     low, high, *_ = data.written(name)
     outcome = np.where(low == high, np.sign(low - 0.5), proven)
 
-    variables: set[str] = set()
-    directions: dict[str, set[int]] = {}
+    variables, trends = set[str](), set[tuple[str, int]]()
     for condition in conditions:
         variables |= study.inputs(condition.quantity) - condition.at.keys()
-        for moved, direction in study.quantities[condition.quantity].monotone.items():
-            directions.setdefault(moved, set()).add(direction * condition.sign)
+        monotone = dict(study.quantities[condition.quantity].monotone)
         if isinstance(condition.limit, str):
             variables.add(condition.limit)
-            directions.setdefault(condition.limit, set()).add(-condition.sign)
+            monotone[condition.limit] = monotone.get(condition.limit, 0) - 1
+        trends.update({(moved, np.sign(way * condition.sign)) for moved, way in monotone.items()})
     known = np.flatnonzero(outcome * data.states(variables))
     if not variables:
         known = known[np.unique(data.rows[MELT][known], return_index=True)[1]]
     rows, labels = data.rows.take(known), 1.0 * (outcome[known] > 0)
-    monotone = {moved: sum(signs) for moved, signs in directions.items()}
+    # An input that helps one condition and harms another has no trend.
+    monotone = {moved: ((moved, 1) in trends) - ((moved, -1) in trends) for moved, _ in trends}
     inputs = Inputs(study.space, rows, variables)
     return Cases(name, rows, known, labels, 0 * known, inputs, monotone, is_constraint=True)
 

@@ -26,18 +26,18 @@ _BLOCKS = 5
 class Comparison:
     """Tries regressors on the same cases and folds. It can be sent to other processes."""
 
-    def __init__(self, cases: Cases, split: Split, coverage: float) -> None:
-        self.cases, self.split, self.coverage = cases, split, coverage
+    def __init__(self, cases: Cases, split: Split, coverage: float, limits: Array) -> None:
+        """Predictions are clipped to the plausible ``limits``, as the planner's own are."""
+        self.cases, self.split, self.coverage, self.limits = cases, split, coverage, limits
         self.distances = self._held_out(cases.distance)
 
     def intervals(self, rival: Regressor) -> Interval | Refusal:
         """A failure is returned, so that a model that needs more rows does not stop the others."""
         cases, folds = self.cases, self.split.folds[self.cases.lines]
         try:
-            predicted = self._held_out(partial(cases.fitted, rival))
+            predicted = self._held_out(partial(cases.fitted, rival)).clip(*self.limits)
         except Refusal as refusal:
             return refusal
-        predicted = predicted.clip(0, 1) if cases.is_constraint else predicted
         ends = np.zeros((3, len(folds)))
         for fold, (centre, distances) in enumerate(zip(predicted, self.distances, strict=True)):
             own = folds == fold
@@ -47,7 +47,7 @@ class Comparison:
             else:
                 low, high = centre + np.outer([-1, 1], self._half_widths(errors, distances))
             ends[:, own] = centre[own], low[own], high[own]
-        return Interval(*ends)
+        return Interval(*np.where(np.isinf(ends), ends, ends.clip(*self.limits)))
 
     def _held_out(self, learn: Callable[..., Formula]) -> Array:
         """For each fold, each row's value from a fit without both: shape (folds, rows), or NaN."""

@@ -151,6 +151,7 @@ class _Bench:
 
     def run(self, cases: Cases, split: Split, by_treatment: bool) -> Validation:
         study, name, folds = self.study, cases.name, split.folds[cases.lines]
+        unit = "" if cases.is_constraint else working_unit(study, name)
         offered, held_out = regressors(study, cases), {}
         wanted = list(dict.fromkeys(self.names)) or [DEFAULT, *offered]
         notes = list(self._caveats(cases, by_treatment, DEFAULT in wanted))
@@ -162,7 +163,11 @@ class _Bench:
         for model in sorted(set(wanted) - {DEFAULT, *offered}):
             notes.append(f"The model {model} is for the parts of a whole, and {name} is not one.")
         rivals, task = [offered[n] for n in wanted if n in offered], f"{name}: comparing models"
-        comparison = Comparison(cases, split, study.coverage)
+        limits = np.array(
+            [0, 1] if cases.is_constraint else study.quantities[name].plausible, float
+        )
+        limits = np.log10(limits.clip(1e-300)) if unit == "decades" else limits
+        comparison = Comparison(cases, split, study.coverage, limits)
         if len(rivals) >= _WORTH_PROCESSES:
             outcomes = parallel_map(comparison.intervals, rivals, description=task)
         else:
@@ -171,12 +176,9 @@ class _Bench:
             if isinstance(outcome, Refusal):
                 notes.append(f"{name}: {outcome}")
             else:
-                held_out[rival.name] = (
-                    outcome if cases.is_constraint else self._clipped(cases, outcome)
-                )
+                held_out[rival.name] = outcome
         if not held_out:
             raise Refusal(f"{notes[-1]} Choose another model.")
-        unit = "" if cases.is_constraint else working_unit(study, name)
         distances = comparison.distances[folds, np.arange(len(folds))]
         rows = cases.targets, cases.censoring, split.groups[cases.lines], folds, distances
         return Validation(
@@ -194,14 +196,6 @@ class _Bench:
         ends, scale = vars(predicted.interval(name)).values(), working_scale(study, name)
         with np.errstate(divide="ignore", invalid="ignore"):
             return [np.where(np.isinf(end), end, scale.forward(end, rows)) for end in ends]
-
-    def _clipped(self, cases: Cases, interval: Interval) -> Interval:
-        """The planner's own predictions are clipped to the plausible range, so the rivals' are."""
-        plausible = np.array(self.study.quantities[cases.name].plausible, dtype=float)
-        with np.errstate(divide="ignore"):
-            limits = working_scale(self.study, cases.name).forward(plausible, cases.rows)
-        ends = vars(interval).values()
-        return Interval(*(np.where(np.isinf(end), end, end.clip(*limits)) for end in ends))
 
     def _caveats(self, cases: Cases, by_treatment: bool, has_default: bool) -> Iterator[str]:
         """What a reader must know before trusting the figures."""
