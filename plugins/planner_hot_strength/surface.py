@@ -46,7 +46,8 @@ class Atlas:
         """Shape (points, features). Beyond the data each keeps its value at the edge."""
         centred = points.clip(self.least, self.most) - (self.least + self.most) / 2
         # Single precision takes less than half the time.
-        hidden = np.tanh(np.float32(centred) @ np.float32(self.weights) + np.float32(self.biases))
+        weights, biases = self.weights.astype(np.float32), self.biases.astype(np.float32)
+        hidden = np.tanh(centred.astype(np.float32) @ weights + biases)
         return np.hstack([np.ones((len(points), 1)), centred, hidden], dtype=np.float32)
 
     def centre(self, name: str, rows: Rows) -> Array:
@@ -60,7 +61,7 @@ class Atlas:
         share = (rows["T_test"] - KNOTS[knot]) / np.diff(KNOTS)[knot]
 
         def along(curves: Array) -> Array:
-            at_knots, row = features @ np.float32(curves), np.arange(rows.count)
+            at_knots, row = features @ curves.astype(np.float32), np.arange(rows.count)
             return (1 - share) * at_knots[row, knot] + share * at_knots[row, knot + 1]
 
         if name != "yield_strength":

@@ -78,8 +78,8 @@ def _bainite(rows: Rows, martensite: Array, spared: Array) -> Array:
     austenite = regression_mean(austenite_terms, load("RA"), rows) ** 2 / 100
     most = np.maximum(1 - martensite - austenite * (0.03 + 0.97 * spared), 0)
     below_bs = undercooling(rows)
-    near_bs, well_below = lever_rule(rows, np.maximum(below_bs, [[0], [_WELL_BELOW]]))
-    return most * near_bs / well_below * kinetics.progress(rows)
+    near_bs = lever_rule(rows, below_bs) / lever_rule(rows, np.maximum(below_bs, _WELL_BELOW))
+    return most * near_bs * kinetics.progress(rows)
 
 
 def after_cooling(rows: Rows, ms_ra: Array) -> Array:
