@@ -42,11 +42,11 @@ class Margin:
         scaled = np.nan_to_num(scaled, nan=-1e30, neginf=-1e30, posinf=1e30)
         centre = condition.sign * (posterior.mean - scaled) * (not self.model.blind)
         self.centre = np.where(at.withheld(name), np.minimum(centre, 0), centre)
-        if self.model.observations.censoring.any():
-            # A normal posterior leaks across a bound, however many specimens have proven it.
-            met, missed = votes(models, at.rows, condition, bounds_only=True)
+        # A normal posterior leaks across a bound, however many specimens have proven it.
+        met, missed = votes(models, at.rows, condition, bounds_only=True)
+        if (refuted := (missed >= _CONFIRMED) & (met == 0)).any():
             rejected = np.minimum(centre, -1.01 * normal * self.inflation * posterior.spread)
-            self.centre = np.where((missed >= _CONFIRMED) & (met == 0), rejected, self.centre)
+            self.centre = np.where(refuted, rejected, self.centre)
 
     @cached_property
     def z(self) -> Array:
@@ -75,16 +75,15 @@ def votes(
     With ``bounds_only``, a value that misses is not counted.
     """
     seen, study = models[condition.quantity].observations, models.study
-    if not (seen.rows.count and rows[MELT].max(initial=-1) >= 0):
+    own = np.flatnonzero(np.isin(seen.rows[MELT], rows[MELT][rows[MELT] >= 0]))
+    if not (seen.censoring[own].any() if bounds_only else len(own)):
         return np.zeros(rows.count), np.zeros(rows.count)
-    own = np.flatnonzero(np.isin(seen.rows[MELT], rows[MELT]))
     inputs = [MELT, *study.inputs(condition.quantity), *condition.at]
-    asked = rows.having(condition.at).matrix(inputs)
-    places = np.unique(np.r_[asked, seen.rows.matrix(inputs)[own]], axis=0, return_inverse=True)[1]
-    # Each row is paired with each result of the same place.
-    at_place = csr_array(
-        (np.ones(len(own)), (places[rows.count :], own)), (len(places), seen.rows.count)
-    )
+    both = np.r_[rows.having(condition.at).matrix(inputs), seen.rows.matrix(inputs)[own]]
+    # Rows of equal bytes are at one place. Each row is paired with each result of its place.
+    keys = both.astype(float, order="C").view(f"V{8 * len(inputs)}")
+    places = np.unique(keys[:, 0], return_inverse=True)[1]
+    at_place = csr_array((own + 1, (places[rows.count :], own)), (len(places), seen.rows.count))
     row, result = at_place[places[: rows.count]].nonzero()
     values, side = seen.values[result], seen.censoring[result]
     low, high = np.where(side < 0, -np.inf, values), np.where(side > 0, np.inf, values)

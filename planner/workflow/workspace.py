@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from os import PathLike
 from pathlib import Path
 
 from lab_data.errors import Refusal
@@ -27,8 +28,8 @@ class Workspace:
     The models are kept in memory for as long as neither changes. Safe to share between threads.
     """
 
-    def __init__(self, folder: Path, share_points: int | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: str | PathLike[str] = ".", share_points: int | None = None) -> None:
+        self.folder = folder = Path(folder)
         self.share_points = share_points or SHARE_POINTS
         """On how many points a calibration counts its shares."""
         if not (folder / config.FILE_NAME).is_file():
