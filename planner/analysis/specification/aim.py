@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -64,19 +65,16 @@ def best_box(
         )
 
     aims, fallback = likeliest, Box(models, tolerances, likeliest.take(slice(1)))
-    offsets, box = np.vstack([np.zeros(len(aims)), fallback.hardest_corners]), fallback
+    centre, corners = np.zeros(len(aims)), fallback.hardest_corners
     for turn, effort in enumerate([_FIRST, *[_LATER] * 4]):
-        starts = Rows.joined([aims, likeliest])
-        aims, scores = search(starts, partial(score, offsets), effort=effort)
+        aims, scores = search(aims, partial(score, np.vstack([centre, corners])), effort=effort)
         box = Box(models, tolerances, aims.take(slice(1)))
         if turn and (box.holds or not scores[0, 0]):
             break
-        corners = np.unique([*offsets[1:], box.worst, *box.hardest_corners], axis=0)
-        offsets = np.vstack([offsets[0], corners])
-    else:
-        others = (Box(models, tolerances, aim) for aim in Rows.joined([aims, likeliest]).chunks(1))
-        box = next((other for other in others if other.holds), box)
-    return box if works(box.judged)[0] else fallback
+        corners = np.unique([*corners, box.worst, *box.hardest_corners], axis=0)
+    others = (Box(models, tolerances, aim) for aim in aims.chunks(1) if scores[0, 0])
+    holding = (each for each in chain([box], others, [fallback]) if each.holds)
+    return next(holding, box if works(box.judged)[0] else fallback)
 
 
 def _has_reserve(margin: Margin) -> Array:
