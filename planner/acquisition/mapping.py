@@ -23,7 +23,7 @@ from planner.acquisition.gain import learnable
 
 _NOISE = 0.1  # The variance of a result, where the kernel's smooth part has 1. A judgement.
 _LENGTHSCALE = 0.25  # In ranges, times the root of the number of inputs. A judgement.
-_REFERENCE_POINTS, _MOST_TESTED = 384, 500  # Sized by the time that they take.
+_REFERENCE_POINTS, _MOST_TESTED, _AT_A_TIME = 384, 500, 512  # Sized by the time that they take.
 # The powers of a melt's share of specimens that pass, and of those that fail. See `forward`.
 _PASSING, _FAILING = 0.5, 1.0
 # In a first batch, the power of the distance between melts, and the least distance that counts.
@@ -67,19 +67,19 @@ class IntegratedVarianceReduction(MeltAcquisition):
     def set_X_pending(self, X_pending: Tensor) -> None:
         super().set_X_pending(X_pending)
         self._points = torch.cat([self.context.X_done[-_MOST_TESTED:], X_pending])
-        self.model = plain_model(self.centred(self._points))
+        self.model = plain_model(self.centred(self._points)).float()  # Twice as fast as double.
 
     def fall(self, X: Tensor) -> Tensor:
         """The fall in the mean variance at the reference points, if each melt were tested."""
         falls, size = [], X.shape[1]
-        for melts in self.centred(X).split(_REFERENCE_POINTS // size):
+        for melts in self.centred(X).split(_AT_A_TIME // size):
             points, count = torch.cat([melts.flatten(0, 1), self.reference]), len(melts) * size
-            covariance = self.model.posterior(points).distribution.covariance_matrix
+            covariance = self.model.posterior(points.float()).distribution.covariance_matrix
             index = torch.arange(count).view(-1, size)
             own = covariance[index[:, :, None], index[:, None]] + _NOISE * torch.eye(size)
-            shared = covariance[index, count:]
+            shared = covariance[:count, count:].unflatten(0, index.shape)
             falls.append((shared * torch.linalg.solve(own, shared)).sum(dim=1).mean(dim=1))
-        return torch.cat(falls).clamp(min=1e-300)
+        return torch.cat(falls).double().clamp(min=1e-300)
 
 
 class Exploration(IntegratedVarianceReduction):

@@ -24,9 +24,9 @@ Value = Callable[[Tensor], Tensor]
 # Sized by the time that a proposal may take. In the steel campaign, a search ten times as long
 # found about the same melts.
 STARTS = 192
-BROAD = Effort(generations=5, parents=24, children=128, first_step=0.25, last_step=0.08)
+BROAD = Effort(generations=5, parents=12, children=160, first_step=0.2, last_step=0.06)
 QUICK = Effort(generations=1, parents=4, children=32, first_step=0.05, last_step=0.05)
-_FINE = Effort(generations=3, parents=8, children=24, first_step=0.06, last_step=0.02)
+_FINE = Effort(generations=2, parents=4, children=32, first_step=0.06, last_step=0.03)
 
 # The rest are judgements.
 _PER_ADDITION = 0.02  # An element is left out unless it raises the acquisition value by 2 %.
@@ -56,16 +56,14 @@ class MeltSearch:
         ``over_scatter`` is a truer but slower value, so it only refines what ``value`` finds.
         """
         free = self.context.space.free
-        found = self._evolved(self._melts_around(starts), value, free, BROAD).points
-        melts = np.concatenate(
-            [found[: _FINE.parents], self._leaner(found[0]), self._evener(found)]
-        )
-        return self._evolved(melts, over_scatter or value, free if over_scatter else [], _FINE)
+        found = self._evolved(self._melts_around(starts), value, free, BROAD)
+        if over_scatter:
+            return self._evolved(found.points[: 2 * _FINE.parents], over_scatter, free, _FINE)
+        return found
 
     def further(self, starts: Array, value: Value, effort: Effort) -> Population:
         """The best further specimens of one of the starts' melts. Only treatments vary."""
-        found = self._evolved(self._melts_around(starts), value, self.spacing.searched, effort)
-        return found.best(1, self.scored(self._evener(found.points), value))
+        return self._evolved(self._melts_around(starts), value, self.spacing.searched, effort)
 
     def among(self, points: Array, value: Value) -> Population:
         """The best of the points (n, columns), joined one by one by the best others of its melt."""
@@ -90,7 +88,9 @@ class MeltSearch:
         differences = self.spacing.differences(melts, self.admissible.tested)
         faults = self.admissible.faults(melts, self.spacing, differences, self.hours)
         values = np.nan_to_num(value(torch.from_numpy(melts)).numpy(), nan=-1e300, neginf=-1e300)
-        additions = np.count_nonzero(melts[:, 0, self._optional], axis=1)
+        elements = self.context.space.elements.items()
+        optional = [self.context.columns.index(n) for n, span in elements if span.low == 0]
+        additions = np.count_nonzero(melts[:, 0, optional], axis=1)
         values = values - _PER_ADDITION * additions + _VARIETY * self.spacing.variety(differences)
         return np.column_stack([-faults, values])
 
@@ -105,7 +105,7 @@ class MeltSearch:
             return found.scores
 
         def repair(points: Array) -> Array:
-            return self.spacing.spread(points, squeezed=is_tight)
+            return self.spacing.shaken(points, 0.0, evenly=0.1, squeezed=is_tight)
 
         space = self.spacing.space
         return Evolution(space, context.columns, varied, score, context.random, repair).run(
@@ -115,19 +115,3 @@ class MeltSearch:
     def _melts_around(self, starts: Array) -> Array:
         """Melts whose specimens lie near each start or, in some variables, far apart."""
         return self.spacing.shaken(starts[:, None].repeat(self.size, axis=1), 0.05, evenly=0.25)
-
-    def _evener(self, melts: Array) -> Array:
-        """Copies of the first melt with its specimens spread evenly over some of the variables."""
-        count = max(len(self.spacing.searched), 1)
-        return self.spacing.shaken(melts[:1].repeat(4 * count, axis=0), 0.0, evenly=1 / count)
-
-    def _leaner(self, melt: Array) -> Array:
-        """Copies of the melt that each lack one of its optional elements."""
-        added = [column for column in self._optional if melt[0, column]]
-        return np.where(np.eye(melt.shape[1], dtype=bool)[added, None], 0.0, melt)
-
-    @property
-    def _optional(self) -> list[int]:
-        """The columns of the elements that a melt may do without."""
-        elements = self.context.space.elements.items()
-        return [self.context.columns.index(n) for n, span in elements if span.low == 0 < span.high]

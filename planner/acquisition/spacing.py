@@ -88,7 +88,7 @@ class Spacing:
         even = self._widths / (1 + np.isfinite(differences).sum(axis=2))
         return np.minimum(differences.min(axis=2) / even, 1).mean(axis=(1, 2))
 
-    def shaken(self, melts: Array, jitter: float, evenly: float) -> Array:
+    def shaken(self, melts: Array, jitter: float, evenly: float, squeezed: bool = False) -> Array:
         """The melts with each treatment moved by about ``jitter`` times its range, and spread.
 
         With the chance ``evenly``, a variable instead has one of a melt's specimens in each equal
@@ -103,7 +103,7 @@ class Spacing:
             rows[name] = self.space.from_unit(name, moved.clip(0, 1).ravel())
         snapped = self.space.snap(rows)
         rows |= {name: snapped[name] for name in self.searched}
-        return self.spread(rows.matrix(self._context.columns).reshape(melts.shape))
+        return self.spread(rows.matrix(self._context.columns).reshape(melts.shape), squeezed)
 
     def spread(self, melts: Array, squeezed: bool = False) -> Array:
         """The melts with each crowded specimen moved to the nearest treatment that has room.

@@ -56,7 +56,7 @@ def window(models: Models, sheet: Sheet) -> ProcessWindow | None:
     study, along = models.study, window_axis(models.study)
     if not (along and study.conditions) or along in study.judged_at:
         return None
-    space, alloy = study.space, rows_of(models, sheet)
+    space, alloy = study.space, rows_of(models, sheet, along)
     temperature, time = study.template.window or (None, None)
     time = time if temperature == along and time in space.variables else None
     specimens = _own_specimens(models, alloy, along, time)
