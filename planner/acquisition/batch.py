@@ -148,9 +148,7 @@ class Chooser:
         self.remarks = [*dict.fromkeys(self.remarks), *self._value.remarks()]
         self.reasons, self.judged = self._value.reasons(chosen), self.context.assess(chosen)
         if count := int((self.judged.grade == 0).sum()):
-            self.remarks.append(
-                f"{count} specimen(s) are rejected, but nothing better was on offer."
-            )
+            self.remarks.append(f"{count} specimen(s) are rejected, but there was nothing better.")
 
     def _add(self, seek: Seek, starts: Array, hours: float) -> bool:
         """Adds the best melt, with fewer specimens if that is what fits into the ``hours``.
@@ -162,22 +160,25 @@ class Chooser:
         if baths and spacing.searched and baths - len(admissible.baths) < wanted:
             spacing = spacing.with_baths(admissible.baths, baths, starts)
         while True:
-            found = seek(MeltSearch(self.context, admissible, spacing, wanted, hours), starts).best(
-                1
-            )
+            search = MeltSearch(self.context, admissible, spacing, wanted, hours)
+            found = seek(search, starts).best(1)
             melt, faults = found.points, -found.scores[0]
             if not faults[OVERTIME] or melt.shape[1] == 1:
                 break
             wanted = max(int(melt.shape[1] * hours / (hours + faults[OVERTIME])), 1)
             remark("Melts have fewer specimens than asked for, to fit into the hours.")
-        melt = melt[
-            :, ~self._spacing.repeats(self._spacing.differences(melt, admissible.tested))[0]
-        ]
+        differences = self._spacing.differences(melt, admissible.tested)
+        melt = melt[:, ~self._spacing.repeats(differences)[0]]
         if faults[BARRED] or not melt.size:
             remark("The batch is smaller than asked for: nothing else is untested.")
             return False
-        if self._request.hours and not self._spend(float(admissible.hours(melt)[0])):
+        needed = float(admissible.hours(melt)[0]) if self._request.hours else 0.0
+        if needed > self._hours:
+            if not (count := len(set(admissible.chosen[:, -1]))):
+                raise Refusal(f"The quickest melt needs {needed:.2f} h. Allow more hours.")
+            remark(f"The hours suffice for only {count} melt(s).")
             return False
+        self._hours -= needed
         if melt.shape[1] < wanted:
             remark(
                 "A melt has fewer specimens than asked for, since the request allows no more "
@@ -189,20 +190,6 @@ class Chooser:
         chosen = torch.from_numpy(admissible.chosen)
         self._value.set_X_pending(torch.cat([self.context.X_pending, chosen]))
         return True
-
-    def _spend(self, hours: float) -> bool:
-        """Takes a melt's hours from those that are left, and says whether they sufficed."""
-        self._hours -= hours
-        if self._hours < 0 and not self._count:
-            raise Refusal(f"The quickest melt needs {hours:.2f} h. Allow more hours.")
-        if self._hours < 0:
-            self.remarks.append(f"The hours suffice for only {self._count} melt(s).")
-        return self._hours >= 0
-
-    @property
-    def _count(self) -> int:
-        """How many different melts are chosen so far."""
-        return len(set(self._admissible.chosen[:, -1]))
 
     def _starts(self) -> Array:
         """Points that the goal likes, with the number of the next new melt."""

@@ -47,10 +47,8 @@ class AsCast:
         total = self._context.models.log_chance_of_casting(aims)
         if self._over_scatter and self._elements:
             for name in (name for name in space.free if name in self._elements):
-                span = self._elements[name]
-                total = total + np.log(
-                    scatter.chance_within(name, aims[name], span.low, span.high) + 1e-300
-                )
+                low, high = self._elements[name].low, self._elements[name].high
+                total = total + np.log(scatter.chance_within(name, aims[name], low, high) + 1e-300)
             room = space.sum_limit - sum(scatter.mean(name, aims[name]) for name in self._elements)
             variance = sum(scatter.sd(name, aims[name]) ** 2 for name in self._elements)
             total = total + log_ndtr(room / np.sqrt(variance + 1e-24))

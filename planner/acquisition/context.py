@@ -60,9 +60,7 @@ class Context:
         self.models, self.objectives, self._pool_size = models, objectives, pool_size
         self.random = np.random.default_rng(seed)
         self.programme = Programme(models, [name for name in stated if name in space.variables])
-        shared = {
-            name: replace(space.variables[name], per="melt") for name in self.programme.of_melt
-        }
+        shared = {n: replace(space.variables[n], per="melt") for n in self.programme.of_melt}
         self.space = replace(space, variables={**space.variables, **shared})
         analysed = (name for melt in models.contents.melts.values() for name in melt.composition)
         self.columns = [*dict.fromkeys([*space.ranges, *space.variables, *analysed, *stated]), MELT]

@@ -33,6 +33,8 @@ class Effort:
 
 @dataclass(frozen=True)
 class Population:
+    """Candidates with their scores."""
+
     points: Array
     """Shape (candidates, specimens, columns). The specimens of a candidate are of one melt."""
     scores: Array
@@ -51,6 +53,8 @@ class Population:
 
 @dataclass(frozen=True)
 class Evolution:
+    """A search for the best points (candidates, specimens, columns) in a space."""
+
     space: Space
     columns: Sequence[str]
     """The names along the last axis of the points."""
@@ -108,9 +112,8 @@ class Evolution:
         span, random = self.space.ranges[name], self.random
         shape = (len(values), 1) if name in self.space.of_melt else values.shape
         if span.only:
-            return np.where(
-                random.random(shape) < _REDRAWN, random.choice(span.only, shape), values
-            )
+            is_redrawn = random.random(shape) < _REDRAWN
+            return np.where(is_redrawn, random.choice(span.only, shape), values)
         if name in self.space.elements and span.low == 0:
             switched = np.where(values > span.least / 2, 0.0, span.least)
             return np.where(random.random(shape) < _SWITCHED, switched, values)

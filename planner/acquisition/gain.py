@@ -35,7 +35,7 @@ def expected_gain(models: Models, request: Request) -> dict[str, float | None]:
     fresh = 1 - done / (done + request.melts * request.specimens)
     if not objectives.names or request.goal in ("map", "find"):
         return {"undecided": _settling(models, request, fresh)}
-    return {n: _improvement(models, request, objectives.only(n), fresh) for n in objectives.names}
+    return {n: _gain(models, request, objectives.only(n), fresh) for n in objectives.names}
 
 
 def learnable(models: Models) -> set[str]:
@@ -49,9 +49,7 @@ def learnable(models: Models) -> set[str]:
     return set(filter(is_taught, quantities))
 
 
-def _improvement(
-    models: Models, request: Request, sought: Objectives, fresh: float
-) -> float | None:
+def _gain(models: Models, request: Request, sought: Objectives, fresh: float) -> float | None:
     """The gain in one objective: what the models promise, and what further tries bring by luck.
 
     The best of n random values grows as their standard deviation times the logarithm of n.
@@ -76,7 +74,7 @@ def _improvement(
     if request.candidates is None:
         scores = best_rows(space, space.sample(_STARTS, random), promise, random, _EFFORT)[1]
     else:  # What a candidate leaves open is drawn at random.
-        rows = Candidates.of(models, request.candidates).rows
+        rows = Candidates(models, request.candidates).rows
         drawn = space.sample(rows.count, random).items()
         scores = promise(Rows((n, np.where(rows.gaps(n), at, rows.get(n, 0))) for n, at in drawn))
     return float(_OF_PROMISE * scores[:, 0].max() - _OF_LUCK * merits.std() * np.log1p(-fresh))

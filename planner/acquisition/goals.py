@@ -8,17 +8,14 @@ from planner.spec.goal import Goal
 
 
 def _lazily(module: str, name: str) -> Any:
+    """What makes a goal's acquisition function. Its module is imported on first use."""
     return lambda context: getattr(import_module(f"planner.acquisition.{module}"), name)(context)
 
 
 @hookimpl
 def planner_goals() -> list[Goal]:
     return [
-        Goal(
-            "map",
-            "Sharpen the boundary of the region that works",
-            _lazily("mapping", "mapping"),
-        ),
+        Goal("map", "Sharpen the boundary of the region that works", _lazily("mapping", "mapping")),
         Goal(
             "find",
             "Many different alloys that will work",

@@ -37,12 +37,10 @@ def plain_model(tested: Tensor) -> SingleTaskGP:
     """
     trend, smooth = PolynomialKernel(power=1), RBFKernel()
     trend.offset, smooth.lengthscale = 1.0, 2 * _LENGTHSCALE * np.sqrt(max(tested.shape[1], 1))
-    likelihood, results = GaussianLikelihood(), tested.new_zeros(len(tested), 1)
+    likelihood, zeros = GaussianLikelihood(), tested.new_zeros(len(tested), 1)
     likelihood.noise = _NOISE
     with validate_input_scaling(False):
-        return SingleTaskGP(
-            tested, results, None, likelihood, trend + smooth, outcome_transform=None
-        )
+        return SingleTaskGP(tested, zeros, None, likelihood, trend + smooth, outcome_transform=None)
 
 
 def mapping(context: Context) -> MeltAcquisition:
@@ -117,16 +115,10 @@ class BoundaryMapping(IntegratedVarianceReduction):
         return self.fall(X).log() + torch.from_numpy(telling)
 
     def reasons(self, X: Tensor) -> list[str]:
-        judged = self.context.assess(X)
-        margins = [margin for margin in judged.margins if np.isfinite(margin.edge)]
-        reasons = []
-        for row in range(len(X)):
-            edges = ((abs(m.z[row]), m.condition.constraint) for m in margins)
-            distance, nearest = min(edges, default=(np.inf, ""))
-            reasons.append(
-                f"tests the edge of {nearest}" if distance < 1 else "where little is known"
-            )
-        return reasons
+        margins = [margin for margin in self.context.assess(X).margins if np.isfinite(margin.edge)]
+        edges = [f"tests the edge of {margin.condition.constraint}" for margin in margins]
+        nearest = np.argmin([np.ones(len(X)), *(abs(margin.z) for margin in margins)], axis=0)
+        return [edges[index - 1] if index else "where little is known" for index in nearest]
 
     def remarks(self) -> list[str]:
         models = self.context.models

@@ -46,18 +46,13 @@ class Programme:
 
     def other_advice(self, predictions: Predictions) -> dict[str, Array]:
         """The advice that is only shown."""
-        study = self._models.study
-        return {
-            name: adviser.values(predictions)
-            for name, adviser in advisers(study).items()
-            if name not in study.space.variables
-        }
+        given, variables = advisers(self._models.study), self._models.study.space.variables
+        return {name: given[name].values(predictions) for name in given if name not in variables}
 
     def seconds(self, predictions: Predictions) -> Array:
         """How long each row occupies the instrument, once the programme is applied."""
         formula = self._models.study.template.seconds
         assert formula
         advice = self.other_advice(predictions)
-        return formula(
-            predictions.rows.having({n: a for n, a in advice.items() if a.dtype.kind in "if"})
-        )
+        numbers = {name: values for name, values in advice.items() if values.dtype.kind in "if"}
+        return formula(predictions.rows.having(numbers))

@@ -96,7 +96,7 @@ class MeltSearch:
 
     def _evolved(self, melts: Array, value: Value, varied: list[str], effort: Effort) -> Population:
         """Specimens come closer than is asked only where that is what lets them pass."""
-        context, is_tight = self.context, False
+        context, space, is_tight = self.context, self.spacing.space, False
 
         def score(points: Array) -> Array:
             nonlocal is_tight
@@ -107,10 +107,8 @@ class MeltSearch:
         def repair(points: Array) -> Array:
             return self.spacing.shaken(points, 0.0, evenly=0.1, squeezed=is_tight)
 
-        space = self.spacing.space
-        return Evolution(space, context.columns, varied, score, context.random, repair).run(
-            melts, effort
-        )
+        search = Evolution(space, context.columns, varied, score, context.random, repair)
+        return search.run(melts, effort)
 
     def _melts_around(self, starts: Array) -> Array:
         """Melts whose specimens lie near each start or, in some variables, far apart."""

@@ -28,13 +28,11 @@ def proposal(
     notes: Sequence[str],
     pareto: Sequence[Record] = (),
 ) -> Proposal:
-    total = hours(study, specimens)
-    said = (
-        [f"These {len(specimens)} specimen(s) take {total:.1f} h of instrument time."]
-        if total
-        else []
-    )
-    return Proposal(sheet(study.config, melts, specimens), [*notes, *said], list(pareto), total)
+    """The specimens as a sheet, with a further note of the hours that they take."""
+    total, count = hours(study, specimens), len(specimens)
+    if total:
+        notes = [*notes, f"These {count} specimen(s) take {total:.1f} h of instrument time."]
+    return Proposal(sheet(study.config, melts, specimens), list(notes), list(pareto), total)
 
 
 def hours(study: Study, specimens: Sequence[Specimen]) -> float | None:
@@ -55,6 +53,7 @@ def specimen_name(melt: str, others: Iterable[Specimen]) -> str:
 
 
 def sheet(config: Config, melts: Mapping[str, Melt], specimens: Iterable[Specimen]) -> list[Record]:
+    """A row for each specimen: its names, its inputs, empty result columns, and its advice."""
     specimens = list(specimens)
     # An element that has left the space since is still in the melts that were planned with it.
     present = (n for s in specimens for n, content in melts[s.melt].composition.items() if content)

@@ -49,14 +49,13 @@ def propose(
     if dry_run:
         with workspace.reading() as models, workspace.notebook() as notebook:
             proposal = _standing(workspace, notebook, request, once_a_week)
-            proposal = proposal or _proposed(models, request)[0]
+            proposal = proposal or _proposed(models, request)
         deliver(proposal)
         return proposal
     with workspace.writing() as notebook:
         if not (proposal := _standing(workspace, notebook, request, once_a_week)):
             workspace.calibrated(notebook)
-            proposal, melts, specimens, options = _proposed(workspace.models(notebook), request)
-            notebook.add_batch(str(request.goal), request.seed, melts, specimens, options)
+            proposal = _proposed(workspace.models(notebook), request, record_in=notebook)
         deliver(proposal)
     return proposal
 
@@ -90,8 +89,8 @@ def settled(workspace: Workspace, request: Request) -> Request:
 
 def pursued(study: Study, request: Request) -> Objectives:
     """The objectives of a settled request: none, if its goal takes none."""
-    goal: Goal = study.registry.find("goals", str(request.goal), "The request")
-    return objectives_of(study, request) if goal.takes_objectives else Objectives({}, {})
+    takes_objectives = study.registry.goals[str(request.goal)].takes_objectives
+    return objectives_of(study, request) if takes_objectives else Objectives({}, {})
 
 
 def chooser(
@@ -101,9 +100,7 @@ def chooser(
     from planner.acquisition.batch import Chooser
     from planner.acquisition.context import Context
 
-    study = models.study
-    goal: Goal = study.registry.find("goals", str(request.goal), "The request")
-    objectives = pursued(study, request)
+    study, objectives = models.study, pursued(models.study, request)
     scatter = Scatter.of(models.contents.melts.values(), ELEMENTS) if request.confirm else None
     space = searched_space(study, request, objectives.names, scatter)
     # With one alloy, its treatment is all that is sought, so no advice may overrule the search.
@@ -113,7 +110,7 @@ def chooser(
     models.fit(study.predictable)
     pool_size = _POOL if request.candidates is None else _POOL_FOR_LIST
     context = Context(models, space, objectives, request.seed, pending, stated, pool_size)
-    return Chooser(context, goal, request)
+    return Chooser(context, study.registry.goals[str(request.goal)], request)
 
 
 def advised(chosen: "Chooser") -> list[tuple[Record, Record]]:
@@ -150,20 +147,18 @@ def _standing(
     return plan.proposal(workspace.study, contents.melts, waiting, [note])
 
 
-def _proposed(
-    models: Models, request: Request
-) -> tuple[Proposal, list[Melt], list[Specimen], Record]:
-    """The proposal, and the new melts, specimens and options to record for it."""
+def _proposed(models: Models, request: Request, record_in: Notebook | None = None) -> Proposal:
     pending, options, notes = models.specimens("pending"), request.options, []
     if request.candidates is None:
         chosen = chooser(models, request, pending)
         chosen.batch()
         melts, specimens = _named(chosen, {})
     else:
-        listed = Candidates.of(models, request.candidates)
+        listed = Candidates(models, request.candidates)
         chosen = chooser(models, request, pending, [name for name in listed.rows if name != MELT])
         space, notes = chosen.context.space, listed.notes
-        chosen.among(listed.within(space, list(request.within)), listed.to_cast)
+        to_cast = [number for number, melt in listed.melts.items() if melt.status == "pending"]
+        chosen.among(listed.within(space, list(request.within)), to_cast)
         melts, specimens = _named(chosen, listed.melts)
         numbered = zip(specimens, chosen.judged.predictions.rows[MELT], strict=True)
         options["listed"] = {s.melt: listed.treatments(space, number) for s, number in numbered}
@@ -171,8 +166,9 @@ def _proposed(
     objectives, pareto = chosen.context.objectives, []
     if objectives.signs and not objectives.targets:
         pareto = pareto_set(models, objectives.signs, also=chosen.judged.predictions.rows)
-    proposal = plan.proposal(models.study, every_melt, specimens, [*notes, *chosen.remarks], pareto)
-    return proposal, melts, specimens, options
+    if record_in is not None:
+        record_in.add_batch(str(request.goal), request.seed, melts, specimens, options)
+    return plan.proposal(models.study, every_melt, specimens, [*notes, *chosen.remarks], pareto)
 
 
 def _named(chosen: "Chooser", listed: Mapping[float, Melt]) -> tuple[list[Melt], list[Specimen]]:

@@ -10,8 +10,7 @@ from lab_data.records import Sheet
 from planner._util.formatting import cell
 from planner._util.tables import Record, Result
 from planner.analysis.explanation.change import smallest_changes
-from planner.analysis.explanation.importance import rules_of
-from planner.analysis.explanation.shapley import CHANCE, centre_of, shapley
+from planner.analysis.explanation.importance import CHANCE, centre_of, rules_of, shapley
 from planner.analysis.slices import grid_through, stretches
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT

@@ -68,19 +68,15 @@ class _Variants:
         """An input that has only been rounded to its step, and some others, are as analysed."""
         steps = np.array([span.step for span in self.space.ranges.values()])
         is_rounded = np.abs(points - self.origin) <= steps / 2
-        return np.where(
-            is_rounded | (self.random.random(points.shape) < _UNDONE), self.origin, points
-        )
+        is_undone = self.random.random(points.shape) < _UNDONE
+        return np.where(is_rounded | is_undone, self.origin, points)
 
     def _score(self, grade: int, points: Array) -> Array:
         """Whether each variant has the grade; if so, how little it changes; and its headroom."""
         judged, space, size = self._judge(points), self.space, np.zeros(len(points))
         for name, new, old in zip(self.names, points[:, 0].T, self.origin[:, None], strict=True):
-            move = (
-                1.0
-                if space.choices(name)
-                else abs(space.to_unit(name, new) - space.to_unit(name, old))
-            )
+            move = abs(space.to_unit(name, new) - space.to_unit(name, old))
+            move = 1.0 if space.choices(name) else move
             size += (new != old) * (1e-6 + move * (1 if name in space.of_melt else _TREATMENT_COST))
         added = judged.predictions.rows.matrix(space.elements).sum(axis=1)
         can_be_made = (added <= space.sum_limit + 1e-9) | self._is_same_melt(points)
@@ -94,6 +90,5 @@ class _Variants:
         """What is known of the alloy's own melt holds only while the melt is not changed."""
         rows = self.alloy.take(np.zeros(len(points), dtype=int))
         melts = np.where(self._is_same_melt(points), rows[MELT], -1.0)
-        return Assessment(
-            self.models, rows.having(Rows.from_matrix(self.names, points) | {MELT: melts})
-        )
+        inputs = Rows.from_matrix(self.names, points)
+        return Assessment(self.models, rows.having({**inputs, MELT: melts}))

@@ -1,6 +1,6 @@
 """What drives a quantity: how much each input moves it, and the rules of models that have some."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,14 +8,16 @@ import numpy as np
 
 from lab_data.errors import Refusal
 from planner._util.tables import Record, Result
-from planner.analysis.explanation.shapley import centre_of, shapley
+from planner._util.threads import CHUNK, in_threads
 from planner.calibration.calibrated import Models
-from planner.models.learned.scale import working_scale
+from planner.models.learned.scale import working_scale, working_unit
 from planner.problem.guards import blamed
 from planner.problem.study import Study
 from planner.spec.quantity import Variable
-from planner.spec.rows import Rows
+from planner.spec.rows import Array, Formula, Rows
 
+CHANCE = "chance of yes"
+"""The unit in which a yes or no is predicted."""
 _POINTS, _BACKGROUND = 128, 24
 _STEADY = 0.7
 """The correlation between an input and its part from which its trend counts as one-way."""
@@ -59,6 +61,38 @@ def importance(models: Models, name: str, stated: Mapping[str, float | str]) -> 
         share, trend = sign * effect / float(effects.sum() or 1), trend if effect else "none"
         records.append({"input": varied, "share": share, "effect": effect, "trend": trend})
     return Importance(name, unit, study.space.values(at), records, rules_of(models, name))
+
+
+def shapley(formula: Formula, rows: Rows, background: Rows, names: Sequence[str]) -> Array:
+    """SHAP values (rows, names). Those of a row sum to its value minus the background's mean.
+
+    Each background row is turned into the row one input at a time, in a random order and in its
+    reverse. That is exact where at most two inputs interact, and costs only as many steps as there
+    are inputs. Columns that are not named keep the row's values.
+    """
+    count, size = background.count, len(names)
+    ranks = np.random.default_rng(0).permuted(np.tile(np.arange(size), (count, 1)), axis=1)
+    ranks = np.concatenate([ranks, size - 1 - ranks])
+    starts = np.tile(background.matrix(names), (2, 1))
+    switched = ranks[:, None, :] < np.arange(size + 1)[:, None]
+    paths = np.where(switched, rows.matrix(names)[:, None, None, :], starts[:, None, :])
+    walked = rows.take(np.arange(rows.count).repeat(2 * count * (size + 1)))
+    walked = walked.having(dict(zip(names, paths.reshape(-1, size).T, strict=True)))
+    chunks = walked.chunks(CHUNK)
+    values = np.concatenate(list(in_threads(formula, chunks)))
+    steps = np.diff(values.reshape(paths.shape[:-1]), axis=2)
+    return np.take_along_axis(steps, ranks[None], axis=2).mean(axis=1)
+
+
+def centre_of(models: Models, name: str) -> tuple[Formula, str]:
+    """A quantity's predicted centre, and its unit: decades where effects multiply."""
+    scale = working_scale(models.study, name)
+
+    def centre(rows: Rows) -> Array:
+        return scale.forward(models.at(rows).interval(name).centre, rows)
+
+    is_chance = models.study.quantities[name].yes_no
+    return centre, CHANCE if is_chance else working_unit(models.study, name)
 
 
 def rules_of(models: Models, name: str) -> dict[str, str]:

@@ -32,8 +32,8 @@ class Archive:
         self._numbers = {place: number for number, place in enumerate(self._places(self.inputs))}
         measured = {name for row in rows for name in row.values}
         self._results = {n: np.array([_number(r.values.get(n)) for r in rows]) for n in measured}
-        lacking = (study.quantities.keys() & objectives.names) - measured
-        lacking = {name for name in lacking if not study.quantities[name].exact}
+        sought = (study.quantities[name] for name in study.quantities.keys() & objectives.names)
+        lacking = {quantity.name for quantity in sought if not quantity.exact} - measured
         if lacking or not measured:
             what = ", ".join(sorted(lacking)) or "results"
             raise Refusal(f"{sheet.file.name} has no {what}. A replay needs measured values.")
@@ -58,16 +58,8 @@ class Archive:
 
     def tested(self, numbers: Sequence[int]) -> list[Record]:
         """These rows as a simulated lab reports its specimens."""
-        return [
-            {
-                "melt": r.melt,
-                "specimen": r.specimen,
-                **r.composition,
-                **r.process,
-                "found": r.values,
-            }
-            for r in (self.rows[number] for number in numbers)
-        ]
+        rows = ((self.rows[n], self.rows[n].composition | self.rows[n].process) for n in numbers)
+        return [{"melt": r.melt, "specimen": r.specimen, **at, "found": r.values} for r, at in rows]
 
     def scores(self, picked: Sequence[int]) -> Record:
         """How good these rows are, by their numbers.
@@ -107,11 +99,8 @@ class Archive:
 def _averaged(study: Study, sheet: Sheet) -> list[Row]:
     """In the order of first mention, and each with the names of its melt and its specimen."""
     space = study.space
-    defaults = {
-        n: v.value(v.default)
-        for n, v in space.variables.items()
-        if n in space.process and v.default is not None
-    }
+    searched = (space.variables[name] for name in space.process)
+    defaults = {v.name: v.value(v.default) for v in searched if v.default is not None}
     melts: dict[Hashable, str] = {}
     rows: dict[tuple[str, frozenset[tuple[str, float | str]]], Row] = {}
     readings: dict[tuple[Hashable, str], list[Value]] = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -38,11 +38,7 @@ class Simulation(Result):
     def means(self) -> Table[Record]:
         """The mean curve. A measure is averaged over the labs in which it has a value."""
         return Table(
-            {
-                n: fmean([lab[n] for lab in labs if not math.isnan(lab[n])] or [math.nan])
-                for n in labs[0]
-            }
-            | {"week": labs[0]["week"]}
+            {name: _mean(lab[name] for lab in labs) for name in labs[0]} | {"week": labs[0]["week"]}
             for labs in zip(*self.curves.values(), strict=True)
         )
 
@@ -86,10 +82,7 @@ def simulate(
 
 def check_size(weeks: int, labs: int) -> None:
     if not (1 <= weeks <= MAX_WEEKS and 1 <= labs <= MAX_LABS):
-        raise Refusal(
-            f"A simulation has 1 to {MAX_WEEKS} weeks and 1 to {MAX_LABS} labs, "
-            f"not {weeks} and {labs}."
-        )
+        raise Refusal(f"A simulation has 1 to {MAX_WEEKS} weeks and 1 to {MAX_LABS} labs.")
 
 
 def simulate_pending(workspace: Workspace, family: str | None, seed: int) -> SimulatedSheet:
@@ -114,13 +107,15 @@ def _lab_family(study: Study, name: str | None) -> LabFamily:
     template, offered = study.template.name, study.template.virtual_lab
     if offered is None:
         able = ", ".join(n for n, known in study.registry.templates.items() if known.virtual_lab)
-        raise Refusal(
-            f"The template {template} has no simulated lab. These have: {able or 'none'}."
-        )
+        raise Refusal(f"The template {template} has no simulated lab. Those that have: {able}.")
     families = offered if isinstance(offered, Mapping) else {template: offered}
     if name is not None and name not in families:
         raise Refusal(f"There is no family of labs {name}. Choose from {', '.join(families)}.")
     return families[name or next(iter(families))]
+
+
+def _mean(values: Iterable[float]) -> float:
+    return fmean([value for value in values if not math.isnan(value)] or [math.nan])
 
 
 def _curve(

@@ -23,12 +23,8 @@ def learning_curves(simulation: Simulation) -> Figure:
     """One panel for each measure, with a thin line for each run and a thick one for their mean."""
     means, along = simulation.means(), "rows" if simulation.table else "week"
     titles = _SHARES | _OTHERS
-    panels = {
-        name: kind
-        for name in means[0]
-        for kind in titles
-        if name.startswith(kind) and not name.endswith(RANDOM)
-    }
+    ours = (name for name in means[0] if not name.endswith(RANDOM))
+    panels = {name: kind for name in ours for kind in titles if name.startswith(kind)}
     columns = min(len(panels), 2 if len(panels) == 4 else _COLUMNS) or 1
     rows = math.ceil(len(panels) / columns) or 1
     figure = Figure(figsize=(max(4 * columns, 8), 3.2 * rows + 0.3), layout="constrained")
@@ -36,14 +32,11 @@ def learning_curves(simulation: Simulation) -> Figure:
     for place, (name, kind) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(rows, columns, place)
         for curve in simulation.curves.values():
-            axes.plot(
-                *zip(*((r[along], r[name]) for r in curve), strict=True), color="0.8", linewidth=0.8
-            )
+            axes.plot([r[along] for r in curve], [r[name] for r in curve], color="0.8", lw=0.8)
         if name + RANDOM in means[0]:
             at_random = [record[name + RANDOM] for record in means]
-            axes.plot(steps, at_random, "s--", color="C1", markersize=4, label="Random picks")
-        ours = [record[name] for record in means]
-        axes.plot(steps, ours, "o-", color="C0", linewidth=2, markersize=4, label="The planner")
+            axes.plot(steps, at_random, "C1s--", markersize=4, label="Random picks")
+        axes.plot(steps, [r[name] for r in means], "C0o-", lw=2, markersize=4, label="The planner")
         objective = name.removeprefix(kind)
         unit = simulation.units.get(objective) if kind == "best_" else None
         title = titles[kind].format(objective) + (f" ({unit})" if unit else "")

@@ -56,10 +56,8 @@ def _curve(
         picked, before = order[: request.melts * request.specimens], 0
         for week in range(1, weeks + 1):
             measures: Record = {"week": week, "rows": len(picked)}
-            for campaign, numbers, suffix in (
-                (ours, picked, ""),
-                (other, order[: len(picked)], RANDOM),
-            ):
+            runs = (ours, picked, ""), (other, order[: len(picked)], RANDOM)
+            for campaign, numbers, suffix in runs:
                 scores = archive.scores(numbers)
                 if campaign is ours or is_map:  # Random picks need models only to draw a map.
                     loop.record(campaign, loop.Work(archive.tested(numbers[before:])), week)
@@ -68,9 +66,8 @@ def _curve(
                     scores["map_error"] = map_measures(archive.good, grade)["map_error"]
                 measures |= {name + suffix: score for name, score in scores.items()}
             left = {n: row for n, row in enumerate(archive.rows) if n not in picked}
-            asked = replace(
-                request, seed=week + 1, candidates=replace(sheet, rows=(*left.values(),))
-            )
+            rest = replace(sheet, rows=tuple(left.values()))
+            asked = replace(request, seed=week + 1, candidates=rest)
             curve.append(measures | _foretold(ours, asked, objectives.names))
             before = len(picked)
             if left and week < weeks:

@@ -50,10 +50,8 @@ class Truth:
         for alloy in self.study.space.positions(good):
             if all(np.linalg.norm(alloy - other) >= _DISTINCT for other in distinct):
                 distinct.append(alloy)
-        measures = {
-            "good_share": _ratio(good.count, specimens.count),
-            "distinct_alloys": len(distinct),
-        }
+        measures = {"good_share": _ratio(good.count, specimens.count)}
+        measures["distinct_alloys"] = len(distinct)
         for name in objectives.names:
             values = self.of(name, good) if good.count else np.array([np.nan])
             measures[f"best_{name}"] = float(values[objectives.merit(name, values).argmax()])
@@ -65,29 +63,22 @@ class Truth:
         return self._of(name, rows, self.lab.truth(rows))
 
     def holds(self, rows: Rows) -> dict[str, Array]:
-        """Where each of the campaign's constraints holds."""
+        """Where each of the campaign's constraints holds. The lab may say so under its name."""
         rows = self.given(rows)
         known = self.lab.truth(rows)
-        verdicts = {}
-        for name in self.study.constraints:
-            if name in known:
-                verdicts[name] = known[name] > 0
-            else:
-                conditions = (c for c in self.study.conditions if c.constraint == name)
-                verdicts[name] = np.all([self._meets(c, rows, known) for c in conditions], axis=0)
+        verdicts = {name: known[name] > 0 for name in self.study.constraints if name in known}
+        for condition in (each for each in self.study.conditions if each.constraint not in known):
+            meets = self._meets(condition, rows, known)
+            verdicts[condition.constraint] = verdicts.get(condition.constraint, True) & meets
         return verdicts
 
     def good(self, rows: Rows) -> Array:
-        """Which rows meet all of them."""
-        verdicts = self.holds(rows).values()
-        return np.all([np.ones(rows.count, dtype=bool), *verdicts], axis=0)
+        """Which rows meet all the constraints."""
+        return np.all([np.ones(rows.count, dtype=bool), *self.holds(rows).values()], axis=0)
 
     def _meets(self, condition: Condition, rows: Rows, known: Mapping[str, Array]) -> Array:
-        name = condition.quantity
-        if condition.at:
-            value = self.of(name, rows.having(condition.at))
-        else:
-            value = self._of(name, rows, known)
+        name, at = condition.quantity, condition.at
+        value = self.of(name, rows.having(at)) if at else self._of(name, rows, known)
         limit = condition.threshold(rows) - condition.sign * condition.margin
         return condition.sign * (value - (0.5 if self.study.quantities[name].yes_no else limit)) > 0
 

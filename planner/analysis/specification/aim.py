@@ -8,8 +8,7 @@ import numpy as np
 
 from planner.acquisition.evolution import Effort, best_rows
 from planner.acquisition.objectives import Objectives
-from planner.analysis.specification.box import Box, judge, promise, works
-from planner.analysis.specification.tolerances import Tolerances
+from planner.analysis.specification.box import Box, Tolerances, judge, promise, works
 from planner.calibration.calibrated import Models, Predictions
 from planner.region.assessment import Assessment, Margin
 from planner.spec.rows import Array, Rows
@@ -56,13 +55,12 @@ def best_box(
     def score(offsets: Array, rows: Rows) -> Array:
         judged, shape = judge(models, tolerances, rows, offsets), (rows.count, len(offsets))
         holds = works(judged).reshape(shape).all(axis=1)
-        reserves = sum(_has_reserve(margin).reshape(shape).all(axis=1) for margin in judged.margins)
+        margins = judged.margins if objectives.names else []
+        reserves = sum(_has_reserve(margin).reshape(shape).all(axis=1) for margin in margins)
         merits = _merits(judged.predictions, objectives)[:: len(offsets)]
         merit = np.nan_to_num(merits @ (1 / np.maximum(spreads, 1e-12)), nan=-1e300)
         worst = promise(judged).reshape(shape).min(axis=1)
-        return np.column_stack(
-            [holds, holds * reserves * bool(objectives.names), holds * merit, worst]
-        )
+        return np.column_stack([holds, holds * reserves, holds * merit, worst])
 
     aims, fallback = likeliest, Box(models, tolerances, likeliest.take(slice(1)))
     centre, corners = np.zeros(len(aims)), fallback.hardest_corners
@@ -78,13 +76,12 @@ def best_box(
 
 
 def _has_reserve(margin: Margin) -> Array:
+    """Whether each row would still be accepted if the prediction were worse by the reserve."""
     own = np.sqrt(margin.posterior.variance) / (margin.posterior.spread + 1e-12)
     return margin.z > margin.edge + _RESERVE * own
 
 
 def _merits(predictions: Predictions, objectives: Objectives) -> Array:
     """Shape (rows, objectives). More is better. NaN where a figure is withheld."""
-    merits = [
-        objectives.merit(name, predictions.interval(name).centre) for name in objectives.names
-    ]
+    merits = [objectives.merit(n, predictions.interval(n).centre) for n in objectives.names]
     return np.reshape(merits, (-1, predictions.rows.count)).T

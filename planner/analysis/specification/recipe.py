@@ -17,9 +17,8 @@ from planner.acquisition.request import Request
 from planner.acquisition.scatter import Scatter
 from planner.acquisition.scope import searched_space
 from planner.analysis.specification.aim import best_box
-from planner.analysis.specification.box import Box, works
+from planner.analysis.specification.box import Box, Tolerances, works
 from planner.analysis.specification.support import nearest_melts
-from planner.analysis.specification.tolerances import Tolerances
 from planner.calibration.calibrated import Models, Predictions
 from planner.calibration.planned import advisers
 from planner.problem.conditions import difference

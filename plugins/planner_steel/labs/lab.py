@@ -100,10 +100,7 @@ class SteelLab(ABC):
         return {name: bench.analysed(self.seed, name, aim[name], random) for name in sorted(aim)}
 
     def truth(self, rows: Rows) -> Mapping[str, Array]:
-        """Values for an average melt without noise. ``t90`` is infinite where no bainite forms.
-
-        ``plateau_s`` is the hold after which the curve is level: 99 % of the reaction is over.
-        """
+        """Values for an average melt without noise. ``t90`` is infinite where no bainite forms."""
         return self._austemper(rows.filled(USUAL), dict.fromkeys(SCATTER, 0.0))
 
     def measure(self, specimens: Rows) -> list[dict[str, Value]]:
@@ -148,7 +145,7 @@ class SteelLab(ABC):
         # A hold below Ms starts with martensite, whose plates nucleate bainite.
         early_martensite = _martensite_fraction(ms, rows["T_iso"])
         t90 = self._time(rows, undercooling) * 10 ** (off["time"] - 0.7 * early_martensite)
-        plateau = t90 * 2 ** (1 / self.avrami_exponent)
+        plateau = t90 * 2 ** (1 / self.avrami_exponent)  # 99 % of the reaction is over.
         # Where no time is planned, the operator watches the curve and stops once it is level.
         watched = np.minimum(np.maximum(1.5 * plateau, _SHORTEST_HOLD), rows["longest_hold"])
         hold = np.where(rows.gaps("hold_s"), watched, rows.get("hold_s", np.nan))
@@ -201,7 +198,6 @@ class SteelLab(ABC):
             "bainite": bainite,
             "untransformed": untransformed,
             "hold_s": hold,
-            "plateau_s": plateau,
         }
 
     def _time(self, rows: Rows, undercooling: Array) -> Array:

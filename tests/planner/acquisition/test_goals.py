@@ -14,6 +14,7 @@ from botorch.acquisition import (
 from botorch.models import SingleTaskGP
 from botorch.sampling import SobolQMCNormalSampler
 from gpytorch.distributions import MultivariateNormal
+from linear_operator import to_linear_operator
 
 from planner import Refusal
 from planner.acquisition.finding import DiverseFeasibility
@@ -145,7 +146,7 @@ def test_botorchs_posterior_decides_the_default_batch(toy, monkeypatch, carbon):
         posterior = original(model, X)
         size = torch.exp(-(((0.5 + 0.3 * X[:, 0] - carbon) / 0.05) ** 2))
         covariance = size[:, None] * posterior.distribution.covariance_matrix * size
-        posterior.distribution = MultivariateNormal(0 * size, covariance + 1e-6 * torch.eye(len(X)))
+        posterior.distribution = MultivariateNormal(0 * size, to_linear_operator(covariance))
         return posterior
 
     monkeypatch.setattr(SingleTaskGP, "posterior", narrowed)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from planner import Campaign, Refusal, Rows
-from planner.analysis.explanation.shapley import shapley
+from planner.analysis.explanation.importance import shapley
 
 # Two formulas with a known scatter. 90 % of measurements lie within 16.4 K of them.
 TOY = """

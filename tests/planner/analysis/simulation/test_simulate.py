@@ -4,28 +4,24 @@ import math
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 
 from planner import File, Refusal, Rows
 from planner.acquisition.objectives import Objectives
 from planner.analysis.simulation.budget import Simulation
 from planner.analysis.simulation.loop import run_weeks
 from planner.analysis.simulation.plot import learning_curves
-from planner.cli.simulate import simulate as command
 from planner_steel.labs.bainite_lab import BainiteLab
 
 STEEL = {"C": 0.41, "Si": 1.5, "Mn": 0.9, "Cr": 1.2, "Al": 0.1, "Mo": 0.7, "V": 0.1}
 SHEET = b"melt,C,Si,Mn,Cr,Al,Mo,V,Ni,T_iso,Ms,t90\nA,0.41,1.5,0.9,1.2,0.1,0.7,0.1,0.3,375,321,240\n"
 
 
-def test_the_command_continues_a_copy_and_labels_it_simulated(campaign, tmp_path):
+def test_the_command_continues_a_copy_and_labels_it_simulated(campaign, planner_cli, tmp_path):
     campaign.ingest(File("real.csv", SHEET))
     before = {path: path.read_bytes() for path in campaign.folder.iterdir()}
     plot = tmp_path / "curves.svg"
     options = "--weeks 1 --labs 1 --melts 1 --specimens 2 --goal find --no-recut --format json"
-    result = CliRunner().invoke(
-        command, [*options.split(), "--plot", str(plot)], obj=campaign.folder
-    )
+    result = planner_cli(f"-C {campaign.folder} simulate {options} --plot {plot}")
     start, end = json.loads(result.stdout)
     assert (start["melts"], end["melts"], end["lab"]) == (0, 1, "simulated mean")
     assert start["good_share"] is None
@@ -76,11 +72,11 @@ def test_a_lost_casting_is_recorded_as_failed_and_counts_as_a_melt(campaign):
     assert [melt.status for melt in campaign.melts()] == ["failed"]
 
 
-def test_pending_work_is_filled_in_as_a_sheet_that_can_be_ingested(campaign):
+def test_pending_work_is_filled_in_as_a_sheet_that_can_be_ingested(campaign, planner_cli):
     with pytest.raises(Refusal, match="No work is pending"):
         campaign.simulate_pending()
     campaign.propose(2, 2, "find")
-    result = CliRunner().invoke(command, ["--fill", "--seed", "1"], obj=campaign.folder)
+    result = planner_cli(f"-C {campaign.folder} simulate --fill --seed 1")
     assert "simulated" in result.stderr
     assert campaign.status()["measurements"] == 0
     campaign.ingest(File("results.csv", result.stdout.encode()))

@@ -33,6 +33,31 @@ def test_the_ranges_are_the_tolerances_and_one_treatment_serves_every_corner(cam
     assert spec.treatment["T_soak"] >= max(row["T_soak"] for row in planned)
 
 
+EDGE = """
+@hookimpl
+def planner_quantities():
+    prior = Prior(lambda rows: 100 * rows["C"], residual=4, noise=3, lengthscales={"C": 1})
+    return [Quantity("cracks", "", "", (0, 100), prior)]
+
+@hookimpl
+def planner_constraints():
+    return [Constraint("sound", "", [Inequality("cracks", "<", 60)])]
+
+@hookimpl
+def planner_templates():
+    return [Template("edge", "", {"C": Range(0.1, 1)}, {}, ("cracks",), ("sound",))]
+"""
+
+
+def test_an_objective_keeps_one_deviation_of_the_model_from_the_edge(install_plugin, tmp_path):
+    """A result scatters by 5, of which 4 is the model's own: 60 − 1.645 × 5 − 4 = 47.8."""
+    assert not install_plugin(EDGE).error
+    campaign = Campaign.create(tmp_path / "edge", "edge")
+    assert campaign.specify(maximize="C", tolerance={"C": 0.02}).ranges == {"C": [0.43, 0.47]}
+    # An alloy that the lab states is only judged, and needs no reserve.
+    assert campaign.specify({"C": 0.49}, tolerance={"C": 0.02}).ranges == {"C": [0.47, 0.51]}
+
+
 def rules_alone(declare, folder, **sections):
     every = Campaign.create(folder / "all").study.constraints
     campaign = Campaign.create(folder / "none", without=list(every))
