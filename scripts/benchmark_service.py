@@ -124,10 +124,11 @@ def main() -> None:
             ]
             figures += [
                 Figure(
-                    f"`{name}` by {interface}, {size:,} specimens",
+                    f"`{name}` at {size:,} specimens",
                     f"{timed[name]:.1f} s",
-                    method="Once, on simulated specimens.",
+                    method="Each is timed once, on a campaign of simulated specimens.",
                     in_view=False,
+                    column=interface,
                 )
                 for name in times[0]
                 for size, timed in zip(SIZES, times, strict=True)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from lab_data.errors import Refusal
+from planner.cli.options import FOLDER
 from planner.problem import registry
 
 _MODULES = {
@@ -47,14 +48,7 @@ class _Commands(click.Group):
 
 
 @click.group("planner", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option(
-    "-C",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=".",
-    metavar="DIR",
-    help="The campaign's folder. Default: the current one.",
-)
+@click.option("-C", "folder", type=FOLDER, default=".", help="The campaign's folder. Default: .")
 @click.version_option(package_name="alloy-planner")
 @click.pass_context
 def main(ctx: click.Context, folder: Path) -> None:

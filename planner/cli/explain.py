@@ -31,31 +31,28 @@ def explain(
     if quantity:
         is_choice, texts = campaign.study.space.choices, options.assignments(at)
         fixed = {n: text if is_choice(n) else click.FLOAT(text) for n, text in texts.items()}
-        _show_importance(campaign.importance(quantity, fixed), fmt)
-        return
-    if at:
+        found: Any = campaign.importance(quantity, fixed)
+    elif at:
         raise click.UsageError("--at goes with a quantity. For an alloy, write NAME=VALUE alone.")
-    explanation = campaign.explain(alloy)
-    if fmt == "json":
-        show_json(explanation)
-    elif fmt == "csv":
-        show_table(_flat(explanation), fmt)
     else:
-        _show_alloy(explanation)
-    note(*explanation.notes)
+        found = campaign.explain(alloy)
+    if fmt == "json":
+        show_json(found)
+    elif fmt == "csv":
+        show_table(found.inputs if quantity else _flat(found), fmt)
+    else:
+        (_show_importance if quantity else _show_alloy)(found)
+        for model, text in found.rules.items():
+            click.secho(f"Rules of the model {model}", bold=True)
+            click.echo(f"{text}\n")
+    note(*getattr(found, "notes", ()))
 
 
 def _rounded(value: float) -> str:
     return cell(float(f"{value:.3g}"))
 
 
-def _show_importance(importance: Importance, fmt: str) -> None:
-    if fmt == "json":
-        show_json(importance)
-        return
-    if fmt == "csv":
-        show_table(importance.inputs, fmt)
-        return
+def _show_importance(importance: Importance) -> None:
     rows = [
         {
             "input": row["input"],
@@ -67,7 +64,6 @@ def _show_importance(importance: Importance, fmt: str) -> None:
     ]
     at = "".join(f", at {name} = {cell(value)}" for name, value in importance.at.items())
     show_table(rows, title=f"What moves {importance.quantity} across the design space{at}")
-    _show_rules(importance.rules)
 
 
 def _show_alloy(explanation: Explanation) -> None:
@@ -109,7 +105,6 @@ def _show_alloy(explanation: Explanation) -> None:
     ]
     show_table(windows, title="Process window")
     _show_changes(explanation)
-    _show_rules(explanation.rules)
 
 
 def _show_changes(explanation: Explanation) -> None:
@@ -131,12 +126,6 @@ def _show_changes(explanation: Explanation) -> None:
             f"No change was found that gets it accepted: the best in reach is '{best}'. "
             "Either the intervals are still too wide, or the space holds no such alloy.\n"
         )
-
-
-def _show_rules(rules: dict[str, str]) -> None:
-    for model, text in rules.items():
-        click.secho(f"Rules of the model {model}", bold=True)
-        click.echo(f"{text}\n")
 
 
 def _flat(explanation: Explanation) -> list[dict[str, Any]]:

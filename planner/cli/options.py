@@ -58,38 +58,31 @@ plots_option = click.option(
 )
 
 
-def pass_campaign(function: Callable[..., None]) -> Callable[..., None]:
-    """Opens the campaign of ``-C`` as the function's first argument.
-
-    Of the options that the function does not name, it gets only those on the command line, so that
-    its use case keeps its own defaults for the rest.
-    """
-
-    @click.pass_context
-    @wraps(function)
-    def run(context: click.Context, /, **options: Any) -> None:
-        for name in options.keys() - signature(function).parameters.keys():
-            if context.get_parameter_source(name) == ParameterSource.DEFAULT:
-                del options[name]
-        function(Campaign(context.obj), **options)
-
-    return run
-
-
 def command(
     use_case: Callable[..., Any] | None = None, without: Sequence[str] = ()
 ) -> Callable[[Callable[..., None]], click.Command]:
-    """Makes a command of a function that takes the campaign, with the options of its use case.
+    """Makes a command of a function whose first argument is the campaign that ``-C`` names.
 
-    What the command declares itself, as an argument or an option, is not added again. A function
-    with the parameter ``fmt`` also gets ``--format``.
+    The command gets those options of its use case that it does not declare itself, and ``--format``
+    if the function has the parameter ``fmt``. Of the options that the function does not name, it is
+    passed only those on the command line, so that the use case keeps its own defaults.
     """
 
     def made(function: Callable[..., None]) -> click.Command:
-        found = click.command()(pass_campaign(function))
+        named = signature(function).parameters
+
+        @click.command()
+        @click.pass_context
+        @wraps(function)
+        def run(context: click.Context, /, **options: Any) -> None:
+            for name in options.keys() - named.keys():
+                if context.get_parameter_source(name) == ParameterSource.DEFAULT:
+                    del options[name]
+            function(Campaign(context.obj), **options)
+
         if use_case:
-            found.params[:0] = params_of(use_case, *without, *(p.name for p in found.params))
-        return format_option(found) if "fmt" in signature(function).parameters else found
+            run.params[:0] = params_of(use_case, *without, *(own.name for own in run.params))
+        return format_option(run) if "fmt" in named else run
 
     return made
 
@@ -120,13 +113,11 @@ def _option(option: Option) -> click.Option:
     elif kind in (int, float):
         settings["type"] = float if kind is float else click.IntRange(0 if name == "seed" else 1)
     elif name == "goal":
-        settings["shell_complete"] = _goals
+        settings["shell_complete"] = lambda _, __, typed: [
+            goal for goal in registry.load().goals if goal.startswith(typed)
+        ]
     settings["metavar"] = _METAVARS.get(name, settings.get("metavar"))
     return click.Option([flag, name], help=help, **settings)
-
-
-def _goals(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    return [name for name in registry.load().goals if name.startswith(typed)]
 
 
 def assignments(pairs: Iterable[str], read: Callable[[str], Any] = str) -> dict[str, Any]:

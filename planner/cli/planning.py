@@ -76,22 +76,19 @@ def show_plan(campaign: Campaign, rows: Sequence[Record], fmt: str) -> None:
     with suppress(Refusal):  # Pending work is shown also while a plugin is missing.
         absent = {f"predicted_{name}": q.absent for name, q in campaign.study.quantities.items()}
     rows = [row | {n: "none" for n in row if row[n] == absent.get(n) is not None} for row in rows]
+    names = words.filled(rows, dict.fromkeys(name for row in rows for name in row))
+    names.sort(key="why".__eq__)
     first = {row["melt"]: row for row in reversed(rows)}
-    filled = words.filled(rows, dict.fromkeys(name for row in rows for name in row))
-    of_melt = [
-        name
-        for name in filled
-        if name not in ("specimen", "p_accept", "why")
-        and all(row.get(name) == first[row["melt"]].get(name) for row in rows)
-    ]
+    own = {"specimen", "p_accept", "why"}
+    own |= {name for row in rows for name in names if row.get(name) != first[row["melt"]].get(name)}
 
-    def narrow(part: Sequence[Record], names: Sequence[str]) -> Sequence[Record]:
-        return [{name.replace("predicted_", "~"): row.get(name) for name in names} for row in part]
+    def show(part: Sequence[Record], columns: Sequence[str], title: str) -> None:
+        shown = [{n.replace("predicted_", "~"): row.get(n) for n in columns} for row in part]
+        show_table(shown, title=title)
 
-    of_specimen = sorted((name for name in filled if name not in of_melt), key="why".__eq__)
     legend = "(~ as predicted when planned)"
     if len(first) == len(rows):
-        show_table(narrow(rows, sorted(filled, key="why".__eq__)), title=f"Specimens {legend}")
-        return
-    show_table(narrow(list(first.values())[::-1], of_melt), title=f"Melts {legend}")
-    show_table(narrow(rows, of_specimen), title="Specimens")
+        show(rows, names, f"Specimens {legend}")
+    else:
+        show([*first.values()][::-1], [n for n in names if n not in own], f"Melts {legend}")
+        show(rows, [name for name in names if name in own], "Specimens")

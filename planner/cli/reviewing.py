@@ -121,11 +121,8 @@ def _show_standings(state: Record, study: Study) -> None:
 
 
 def _scored(row: Record) -> Record:
-    return {
-        "quantity": row["quantity"],
-        "inside": f"{row['inside']} of {row['scored']}" if row["scored"] else "",
-        **{name: percent(row[name]) for name in ("coverage", "recent", "target")},
-        "bounds, or near a limit": f"{row['bounds_inside']} of {row['bounds']}"
-        if row["bounds"]
-        else "",
-    }
+    """A row of the scorecard in words. A count of nothing is left empty."""
+    inside = f"{row['inside']} of {row['scored']}" * bool(row["scored"])
+    bounds = f"{row['bounds_inside']} of {row['bounds']}" * bool(row["bounds"])
+    shares = {name: percent(row[name]) for name in ("coverage", "recent", "target")}
+    return {"quantity": row["quantity"], "inside": inside, **shares, "at or near a bound": bounds}

@@ -16,7 +16,7 @@ from planner.cli.planning import show_proposal
 from planner.cli.recording import show_ingested
 from planner.problem import registry
 from planner.problem.sources import GITHUB, credits, download
-from planner.workflow.demo import weekly_sheets
+from planner.workflow.inputs import weekly_sheets
 
 
 @click.command()

@@ -13,8 +13,9 @@ from planner._util.formatting import cell, percent, stretch
 from planner._util.tables import Record
 from planner.problem.study import Study
 from planner.report import standings, words
-from planner.report.views import SURPRISES, Views
+from planner.report.views import Views
 from planner.report.words import count, series
+from planner.workflow.review import SURPRISES
 
 _MOST_MELTS, _MOST_SURPRISES = 4, 3
 _SLIVER = 0.05

@@ -2,7 +2,7 @@
 
 import base64
 from functools import cache
-from importlib import resources
+from importlib import metadata, resources
 
 import jinja2
 
@@ -23,6 +23,7 @@ def environment(*packages: str) -> jinja2.Environment:
     )
     pages.filters |= {"cell": cell, "percent": percent, "stretch": stretch, "when": words.when}
     pages.globals |= {"data_url": data_url, "static": static, "words": words}
+    pages.globals["version"] = metadata.version("alloy-planner")
     return pages
 
 

@@ -16,6 +16,7 @@ READING_NOTE = "† A dilatometer's reading, and no acceptance test."
 
 
 def summary(spec: Specification) -> str:
+    """The sentence that says what the specification promises."""
     if not spec.ranges:
         return "This is an aim to test, not yet a specification."
     return (
@@ -34,7 +35,7 @@ def recipe(spec: Specification) -> list[Record]:
 
 
 def tables(spec: Specification, study: Study) -> dict[str, list[Record]]:
-    """By title."""
+    """The parts of a specification as tables for people, by their titles."""
     inputs = recipe(spec)
     if elements := sum(name in ELEMENTS for name in spec.aim):
         blank: Record = {"input": "", "unit": "wt.%", "aim": None, "min": None, "max": None}
@@ -45,16 +46,10 @@ def tables(spec: Specification, study: Study) -> dict[str, list[Record]]:
             blank | {"input": spec.balance, "aim": "balance"},
         ]
     treatment = [
-        {
-            "name": name,
-            "unit": spec.units.get(name, ""),
-            "value": words.with_ends(spec.treatment, name),
-        }
-        for name in words.without_ends(spec.treatment)
+        {"name": n, "unit": spec.units.get(n, ""), "value": words.with_ends(spec.treatment, n)}
+        for n in words.without_ends(spec.treatment)
     ]
-    properties = [
-        _property(spec, row, study) for row in spec.properties if row["centre"] is not None
-    ]
+    known = [row for row in spec.properties if row["centre"] is not None]
     constraints = [
         {"constraint": row["constraint"], "is met when": row["holds_when"], "aim": row["verdict"]}
         | {"worst heat": row["worst"]}
@@ -72,7 +67,7 @@ def tables(spec: Specification, study: Study) -> dict[str, list[Record]]:
     return {
         "Recipe": inputs,
         "Treatment": treatment,
-        "Expected properties": properties,
+        "Expected properties": [_property(spec, row, study) for row in known],
         "Constraints": constraints,
         "Nearest tested melts": support,
     }
@@ -118,7 +113,7 @@ def is_reading(name: str, study: Study) -> bool:
 
 
 def page(spec: Specification, study: Study) -> str:
-    """HTML that needs nothing else."""
+    """The specification as one HTML page that needs no other file."""
     template = pages.environment().get_template("specification.html")
     wording = {"summary": summary, "tables": tables, "READING_NOTE": READING_NOTE}
     return template.render(spec=spec, study=study, today=date.today(), wording=wording)

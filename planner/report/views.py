@@ -24,11 +24,10 @@ from planner.report.plots.review import best_figure, forecasts_figure, progress_
 from planner.report.plots.sweep import foremost, sweep_figure
 from planner.workflow import review
 from planner.workflow.charge import ChargeSheet
+from planner.workflow.review import SURPRISES
 from planner.workflow.weeks import local
 
 SWEEP_POINTS = 71
-SURPRISES = {"far outside": 2, "unexpected": 2, "outside": 1}
-"""The outcomes of results that were not as predicted, each with how much so."""
 _MOST_LISTED = 40
 _WINDOW = "window-"
 
@@ -175,16 +174,16 @@ class Views:
         Of a searched variable it is the value in the melt's best or newest specimen. Of the others
         it is what all its specimens share, since the rest is planned anew at each point.
         """
-        study, variables = self.study, self.study.space.variables
+        study = self.study
         tested = sorted(self.tested.get(melt, ()), key=lambda row: row["standing"] == "worked")
         best = [row for row in self.ranking.pareto[:1] if row["melt"] == melt]
         rows = [*self.pending.get(melt, ()), *tested, *best]
-        fixed = {}
-        for name in variables.keys() - {window_axis(study), *(study.template.window or ())}:
+        fixed, varied = {}, {window_axis(study), *(study.template.window or ())}
+        for name in (name for name in study.space.variables if name not in varied):
             values = [row[name] for row in rows if row.get(name) is not None]
             if values and (name in study.space.process or len({*values}) == 1):
                 fixed[name] = values[-1]
-        return {name: fixed[name] for name in variables if name in fixed}
+        return fixed
 
     def alloy(self, melt: str) -> Record:
         """A melt as ``Campaign.predict`` takes it, with its ``treatment``."""

@@ -3,8 +3,8 @@
 Most routes are a method of ``Campaign`` under its own name, with its options and its docstring.
 """
 
-import inspect
 from collections.abc import Callable
+from inspect import getdoc
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, File, Query, Response, UploadFile
@@ -16,7 +16,7 @@ from planner._util.limits import SHARE_POINTS
 from planner.analysis.window import ProcessWindow
 from planner.campaign import Campaign
 from planner.report.conclusions import conclusions
-from planner.web.bodies import Cells, body_of
+from planner.web.forms import Cells, body_of
 from planner.web.service import WRITES, Served, csv_download, typed, uploaded
 from planner.workflow.inbox import Dropped
 from planner.workflow.ingesting import Ingested
@@ -27,7 +27,8 @@ router = APIRouter(prefix="/api")
 Format = Annotated[Literal["json", "csv"], Query(alias="format")]
 Names = Annotated[list[str], Field(min_length=1, description="Of melts or specimens.")]
 Upload: Any = body_of(Campaign.ingest, files=list[UploadFile])
-Retry: Any = body_of(Campaign.ingest, without=["dry_run"], name=str)
+Typed: Any = body_of(Campaign.ingest, without=("replaces", "headings", "method", "columns"))
+Retry: Any = body_of(Campaign.ingest, without=("dry_run",), name=str)
 _MOST_POINTS = 10**7
 _SHEETS = {"propose": "sheet", "next": "sheet", "pending": "sheet"}
 """What a download is called, where that is not the name of its route."""
@@ -65,29 +66,20 @@ def _serve(use_case: Callable[..., Any], body: Any = None, writes: bool = True) 
 
     route.__annotations__["given"] = model  # FastAPI reads and checks the request by it.
     queue = WRITES if writes else None
-    router.post(f"/{name}", name=name, description=_summary(use_case), dependencies=queue)(route)
+    router.post(f"/{name}", name=name, description=getdoc(use_case), dependencies=queue)(route)
 
 
 def _serve_listing(use_case: Callable[..., Any]) -> None:
     """Serves a method of ``Campaign`` by GET, without options."""
     name = use_case.__name__
 
-    @router.get(f"/{name}", name=name, description=_summary(use_case))
+    @router.get(f"/{name}", name=name, description=getdoc(use_case))
     def route(service: Served, fmt: Format = "json") -> Response:
         return _answer(use_case(service.campaign), fmt, name)
 
 
-def _summary(use_case: Callable[..., Any]) -> str:
-    return inspect.cleandoc(use_case.__doc__ or "").partition("\n\n")[0]
-
-
-_serve_listing(Campaign.status)
-_serve_listing(Campaign.pending)
-_serve_listing(Campaign.results)
-_serve_listing(Campaign.history)
-_serve_listing(Campaign.runs)
-_serve_listing(Campaign.melts)
-_serve_listing(Campaign.charges)
+for listing in ("status", "pending", "results", "history", "runs", "melts", "charges"):
+    _serve_listing(getattr(Campaign, listing))
 _serve(Campaign.propose)
 _serve(Campaign.next)
 _serve(Campaign.cancel, body_of(Campaign.cancel, names=Names))
@@ -100,43 +92,36 @@ _serve(Campaign.sweep, writes=False)
 _serve(Campaign.specify, writes=False)
 
 
-@router.get("/changes", description=_summary(Campaign.changes))
+@router.get("/changes", description=getdoc(Campaign.changes))
 def changes(service: Served, melt: str | None = None, fmt: Format = "json") -> Response:
     return _answer(service.campaign.changes(melt), fmt, "changes")
 
 
-@router.get("/space", description=_summary(Campaign.space))
+@router.get("/space", description=getdoc(Campaign.space))
 def space(service: Served, points: int = Query(SHARE_POINTS, le=_MOST_POINTS)) -> Response:
     return _answer(service.campaign.space(points))
 
 
-@router.post("/predict", description=_summary(Campaign.predict))
+@router.post("/predict", description=getdoc(Campaign.predict))
 def predict(service: Served, alloys: Cells | list[Cells], fmt: Format = "json") -> Response:
     return _answer(service.campaign.predict(alloys), fmt, "predictions")
 
 
-@router.post("/window", description=_summary(Campaign.window))
+@router.post("/window", description=getdoc(Campaign.window))
 def window(service: Served, alloy: Cells) -> Response:
     return _answer(service.campaign.window(alloy))
 
 
-@router.post("/ingest", description=_summary(Campaign.ingest), dependencies=WRITES)
+@router.post("/ingest", description=getdoc(Campaign.ingest), dependencies=WRITES)
 def ingest(service: Served, form: Annotated[Upload, File()]) -> Response:
     options = form.options()
     return _answer(service.campaign.ingest(*map(uploaded, options.pop("files")), **options))
 
 
 @router.post("/results", dependencies=WRITES)
-def add_results(
-    service: Served,
-    rows: list[Cells],
-    correct: bool = False,
-    as_new: bool = False,
-    dry_run: bool = False,
-) -> Response:
+def add_results(service: Served, rows: list[Cells], given: Annotated[Typed, Query()]) -> Response:
     """Stores the rows of a results sheet, given as JSON. A bound is a string such as `"<50"`."""
-    sheet = typed(rows)
-    return _answer(service.campaign.ingest(sheet, correct=correct, as_new=as_new, dry_run=dry_run))
+    return _answer(service.campaign.ingest(typed(rows), **given.options()))
 
 
 @router.patch("/results/{what:int}", dependencies=WRITES)
@@ -185,23 +170,19 @@ def concluded(service: Served) -> Response:
 def study(service: Served) -> Response:
     """The inputs, the quantities with the lab's own, each constraint in words, and the goals."""
     study = service.campaign.study
-    return _answer(
-        {
-            "ranges": study.space.ranges,
-            "choices": {n: v.choices for n, v in study.space.variables.items() if v.choices},
-            "objective": study.config.objective,
-            "optional": {
-                name: variable.value(variable.default)
-                for name, variable in study.space.variables.items()
-                if variable.default is not None
-            },
-            "quantities": {
-                name: {"description": q.description, "per": q.per, "yes_no": q.yes_no}
-                | {"measured": name in study.measured, "absent": q.absent}
-                for name, q in study.quantities.items()
-            },
-            "units": study.units,
-            "constraints": {name: study.statement(name) for name in study.constraints},
-            "goals": {name: goal.description for name, goal in study.registry.goals.items()},
-        }
-    )
+    variables = study.space.variables.items()
+    described = {
+        "ranges": study.space.ranges,
+        "choices": {name: variable.choices for name, variable in variables if variable.choices},
+        "objective": study.config.objective,
+        "optional": {n: v.value(v.default) for n, v in variables if v.default is not None},
+        "quantities": {
+            name: {"description": q.description, "per": q.per, "yes_no": q.yes_no}
+            | {"measured": name in study.measured, "absent": q.absent}
+            for name, q in study.quantities.items()
+        },
+        "units": study.units,
+        "constraints": {name: study.statement(name) for name in study.constraints},
+        "goals": {name: goal.description for name, goal in study.registry.goals.items()},
+    }
+    return _answer(described)

@@ -10,9 +10,9 @@ from fastapi.staticfiles import StaticFiles
 
 from lab_data.errors import Refusal
 from planner.campaign import Campaign
-from planner.web import api
+from planner.web import api, forms
 from planner.web.guard import Guard
-from planner.web.pages import alloys, forms, overview, rendering, results
+from planner.web.pages import alloys, overview, rendering, results
 from planner.web.service import Service
 
 

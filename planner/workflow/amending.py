@@ -109,17 +109,12 @@ def _changes(notebook: Notebook, melt: str | None = None) -> list[Record]:
             continue
         steps.sort(key=lambda s: (s["step"] == "stated", s["step"], s["kind"] != "result"))
         by_verb = groupby(steps, itemgetter("step"))
-        rows.append(
-            {name: steps[0][name] for name in ("change", "recorded", "action")}
-            | {
-                "undoable": number in undoable,
-                "files": listed(
-                    (s["file"] for s in steps if s["step"] == "stated" and s["file"]), 3
-                ),
-                "reason": listed((s["reason"] for s in steps if s["reason"]), 2),
-                "what": "; ".join(f"{verb} {listed(map(_value, s), 3)}" for verb, s in by_verb),
-            }
-        )
+        row = {name: steps[0][name] for name in ("change", "recorded", "action")}
+        row["undoable"] = number in undoable
+        row["files"] = listed((s["file"] for s in steps if s["step"] == "stated" and s["file"]), 3)
+        row["reason"] = listed((s["reason"] for s in steps if s["reason"]), 2)
+        row["what"] = "; ".join(f"{verb} {listed(map(_value, s), 3)}" for verb, s in by_verb)
+        rows.append(row)
     return rows
 
 
@@ -156,7 +151,7 @@ def edit(
 def _edit_owner(
     notebook: Notebook, layout: Layout, name: str, given: dict[str, object], reason: str
 ) -> Added:
-    """A melt has an analysis and a specimen a treatment. ``lab`` is that of all its results."""
+    """Changes a melt's analysis or a specimen's treatment, or the ``lab`` of all its results."""
     melt, specimen = notebook.owner(name)
     variables = [column.name for column in (*layout.process, *layout.optional)]
     _require_known(name, given, [*layout.elements, *variables, "lab"], ELEMENTS)
@@ -170,6 +165,7 @@ def _edit_owner(
 
 
 def _edited(contents: Contents, layout: Layout, result: int, given: dict[str, object]) -> Sheet:
+    """A result with these changes, as a sheet. If it moves to a new specimen, so does its hold."""
     old = next((m for m in contents.measurements if m.id == result), None)
     if old is None:
         raise Refusal(

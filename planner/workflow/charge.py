@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
+import scipy
 
 from lab_data.records import Melt
 from planner._util.tables import Table
@@ -39,11 +39,10 @@ def charges(workspace: Workspace) -> Table[ChargeSheet]:
 def charge_sheet(config: Config, melt: Melt) -> ChargeSheet:
     """The grams that come closest to the melt, if each element is then within its step."""
     charge, aim = config.charge, melt.composition
-    if not charge.materials:
+    if not (charge.materials and aim):
         problem = f"{FILE_NAME} lists no raw materials. Add them under [charge.materials]."
-        return ChargeSheet(melt.name, charge.mass, problem=problem)
-    if not aim:
-        problem = f"{FILE_NAME} lists no elements to weigh in. Add them under [elements]."
+        if charge.materials:
+            problem = f"{FILE_NAME} lists no elements to weigh in. Add them under [elements]."
         return ChargeSheet(melt.name, charge.mass, problem=problem)
     named = (element for contents in charge.materials.values() for element in contents)
     elements = [name for name in dict.fromkeys([*aim, *named]) if name != config.balance]
@@ -56,7 +55,7 @@ def charge_sheet(config: Config, melt: Melt) -> ChargeSheet:
     steps = {n: config.elements[n].step if n in config.elements else 0.01 for n in aim}
     weights = np.array([100 / steps[n] if n in aim else _STRAY_WEIGHT for n in elements])
     wanted = np.array([aim.get(name, 0.0) / 100 for name in elements])
-    shares = nnls(
+    shares = scipy.optimize.nnls(
         np.vstack([weights[:, None] * yields[:-1], 100 * _MASS_WEIGHT * yields.sum(axis=0)]),
         np.append(weights * wanted, 100 * _MASS_WEIGHT),
     )[0]

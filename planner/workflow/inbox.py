@@ -63,8 +63,7 @@ class DropFolder:
 
     @property
     def path(self) -> Path:
-        setting = self.workspace.config.service.drop_folder
-        return self.workspace.folder / Path(setting).expanduser()
+        return self.workspace.folder / Path(self.workspace.config.service.drop_folder).expanduser()
 
     def files(self) -> list[Dropped]:
         """Every file that has been noticed, the latest first."""

@@ -1,6 +1,7 @@
 """Stores results sheets and dilatometer runs, recalibrates, and says what changed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from os import PathLike
 
@@ -182,18 +183,22 @@ def recalibrated(
     with workspace.writing(dry_run) as notebook:
         earlier = notebook.view()
         added, view = change(notebook) or Added(), notebook.view()
+        pairs = zip(earlier.contents.specimens, view.contents.specimens, strict=False)
         outcome = Ingested(
             notes=[*added.notes, *added.corrected],
-            compositions=_compositions(earlier.contents, view.contents),
-            leaving=_leaving(earlier.contents, view.contents),
+            compositions=list(_compositions(earlier.contents, view.contents)),
+            leaving=[review.treated(a) for a, b in pairs if a.status == "pending" != b.status],
             change=notebook.change(),
         )
         if view.revision == earlier.revision:
             return outcome
         before = workspace.calibrated(notebook, view=earlier)
         old = workspace.models_of(notebook, earlier)
-        notebook.add_forecasts(forecasts(old, view.contents, before.number))
-        after, new = workspace.calibrated(notebook, reason), workspace.models(notebook)
+        with ThreadPoolExecutor(1) as pool:  # The earlier models are fitted beside the new ones.
+            frozen = pool.submit(forecasts, old, view.contents, before.number)
+            after = workspace.calibrated(notebook, reason)
+        notebook.add_forecasts(frozen.result())
+        new = workspace.models(notebook)
         measurements = _only_in(new.contents, earlier.contents)
         results = review.comparisons(new.contents, measurements)
         touched = {row["melt"] for row in (*results, *outcome.compositions)}
@@ -202,7 +207,8 @@ def recalibrated(
             *implied_bounds(old, new),
             *set_aside(new, measurements),
             *outcome.notes,
-            *review.surprises(results, before.shares, after.shares),
+            *review.surprises(results),
+            *review.widening(results, before.shares, after.shares),
             *after.shares.get("drift", []),
             *worth_replanning(new, [melt for melt in dict.fromkeys(waiting) if melt in touched]),
         ]
@@ -214,9 +220,7 @@ def recalibrated(
         results=results,
         withdrawn=review.comparisons(earlier.contents, _only_in(earlier.contents, new.contents)),
         notes=notes,
-        notes_by_file={
-            n: review.surprises(r, after.shares, after.shares) for n, r in by_file.items()
-        },
+        notes_by_file={name: review.surprises(rows) for name, rows in by_file.items()},
         before=before.shares,
         after=after.shares,
     )
@@ -234,31 +238,14 @@ def _only_in(contents: Contents, other: Contents) -> list[Measurement]:
     return [m for m in found if (m.melt, m.quantity, m.value, m.lab, m.ingest) not in passed_on]
 
 
-def _compositions(before: Contents, after: Contents) -> list[Record]:
-    rows = []
+def _compositions(before: Contents, after: Contents) -> Iterator[Record]:
     for name, melt in after.melts.items():
         old = before.melts.get(name)
         if old and old.composition == melt.composition:
             continue
         # Until it is analysed, a proposed melt has its aim for a composition.
         was = old.composition if old and (old.aim or not melt.aim) else {}
-        rows += [
-            {
-                "melt": name,
-                "element": element,
-                "aim": melt.aim.get(element),
-                "was": was.get(element),
-                "analysed": content,
-            }
-            for element, content in melt.composition.items()
-            if content != was.get(element)
-        ]
-    return rows
-
-
-def _leaving(before: Contents, after: Contents) -> list[Record]:
-    return [
-        review.treated(old)
-        for old, new in zip(before.specimens, after.specimens, strict=False)
-        if old.status == "pending" != new.status
-    ]
+        for element, content in melt.composition.items():
+            if content != was.get(element):
+                row = {"melt": name, "element": element, "aim": melt.aim.get(element)}
+                yield row | {"was": was.get(element), "analysed": content}

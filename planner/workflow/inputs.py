@@ -1,6 +1,6 @@
-"""The forms in which a caller may give a sheet. Each becomes a file, and is read like any other."""
+"""Turns each form in which results or alloys come into a file, which is read like any other."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,10 +9,12 @@ from typing import Any, TypeAlias, cast
 from pandas import DataFrame, Series
 
 from lab_data import sheets
+from lab_data.archive import tidy_rows
 from lab_data.errors import Refusal
 from lab_data.records import File, Sheet
-from lab_data.tables import expand_folders, read_file
+from lab_data.tables import expand_folders, read_file, write_csv
 from planner._util.tables import Record, Table
+from planner.problem.study import Study
 from planner.workflow.workspace import Workspace
 
 Location = str | PathLike[str]
@@ -48,6 +50,16 @@ def as_files(sources: Sequence[Alloys]) -> list[File]:
     return files
 
 
+def weekly_sheets(study: Study, melts_per_week: int = 3) -> Iterator[File]:
+    """The template's published melts, as the sheets that a lab would have handed in each week."""
+    rows = tidy_rows(study.published)
+    melts = list(dict.fromkeys(row["melt"] for row in rows))
+    for week, start in enumerate(range(0, len(melts), melts_per_week), 1):
+        cast = melts[start : start + melts_per_week]
+        sheet = write_csv([row for row in rows if row["melt"] in cast])
+        yield File(f"week-{week}.csv", sheet.encode())
+
+
 def read_alloys(workspace: Workspace, alloys: Alloys, may_lack_alloy: bool = False) -> Sheet:
     """Reads and checks alloys. The ``notes`` name unknown columns and alloys outside the space.
 
@@ -69,6 +81,7 @@ def read_alloys(workspace: Workspace, alloys: Alloys, may_lack_alloy: bool = Fal
 
 
 def one_alloy(workspace: Workspace, alloy: Alloys) -> Sheet:
+    """Reads a sheet of exactly one alloy."""
     sheet = read_alloys(workspace, alloy)
     if len(sheet.rows) != 1:
         raise Refusal(

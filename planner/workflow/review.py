@@ -1,7 +1,7 @@
 """Lists what the notebook holds, and sets results beside their forecasts. It fits no model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from lab_data.records import REMARKS, Batch, Contents, Forecast, Measurement, Melt, Specimen
@@ -12,6 +12,8 @@ from planner.problem.registry import Unavailable
 from planner.workflow import plan
 from planner.workflow.workspace import Workspace
 
+SURPRISES = {"far outside": 2, "unexpected": 2, "outside": 1}
+"""The outcomes of results that were not as predicted, each with how much so."""
 _FAR = 2.0  # Half-widths from the centre: over three standard deviations at 90 % coverage.
 _UNLIKELY = 0.1  # A yes or no that was given less chance than this is a surprise.
 _MOST_LISTED = 10
@@ -137,11 +139,8 @@ def comparisons(contents: Contents, measurements: Sequence[Measurement]) -> list
         if specimen and m.specimen:
             row |= specimen.process
         row |= {"quantity": m.quantity, "measured": m.cell, **_judged(m, forecasts.get(m.id))}
-        row |= {
-            "id": m.id,
-            **contents.melts[m.melt].remarks,
-            **(specimen.remarks if specimen else {}),
-        }
+        row |= {"id": m.id, **contents.melts[m.melt].remarks}
+        row |= specimen.remarks if specimen else {}
         rows.append(row | {"lab": m.lab} if m.lab else row)
     extras = dict.fromkeys(n for n in ("lab", *REMARKS) if any(n in row for row in rows))
     return [row | extras | row for row in rows] if extras else rows
@@ -165,8 +164,8 @@ def _judged(measurement: Measurement, forecast: Forecast | None) -> Record:
     return row
 
 
-def surprises(results: Sequence[Record], before: Record, after: Record) -> list[str]:
-    """Notes on new results that were far from their forecasts, given the shares around them."""
+def surprises(results: Sequence[Record]) -> list[str]:
+    """Notes on the new results that were far from their forecasts."""
     notes = []
     for row in results:
         what = f"{row['specimen'] or row['melt']}: {row['quantity']} {cell(row['measured'])}"
@@ -180,11 +179,15 @@ def surprises(results: Sequence[Record], before: Record, after: Record) -> list[
             f"{more}A surprise widens the intervals, and alone never makes anything accepted. "
             "If it is a slip, ingest the right value with --correct."
         ]
-    if undecided(after) > _WIDER * undecided(before) or after["high"] > _WIDER * before["high"]:
-        missed = any(row["outcome"] in ("outside", "far outside", "unexpected") for row in results)
-        cause = "these results surprised the models, so " * missed
-        notes.append(f"The space has widened: {cause}some of what seemed settled is open again.")
     return notes
+
+
+def widening(results: Sequence[Record], before: Record, after: Record) -> Iterator[str]:
+    """A note, if these results have left more of the space open than its shares had before."""
+    if undecided(after) > _WIDER * undecided(before) or after["high"] > _WIDER * before["high"]:
+        missed = any(row["outcome"] in SURPRISES for row in results)
+        cause = "these results surprised the models, so " * missed
+        yield f"The space has widened: {cause}some of what seemed settled is open again."
 
 
 def undecided(shares: Record) -> float:

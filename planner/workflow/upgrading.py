@@ -88,11 +88,9 @@ def _with(text: str, name: str, study: Study) -> str:
     if isinstance(sections := document.get("constraints"), tomlkit.items.InlineTable):
         sections[name] = tomlkit.inline_table()
         return tomlkit.dumps(document)
-    section = tomlkit.table().add(tomlkit.comment(constraint.description))
-    for key, setting in constraint.settings.items():
-        if setting.default is None:
-            section.add(tomlkit.comment(f"{key} = ...  # {setting.comment}"))
-        else:
-            section[key] = tomlkit.item(setting.default).comment(setting.comment)
     # Among dotted keys, a section would take in the lines after it. At the end there are none.
-    return f"{text.rstrip()}\n\n{tomlkit.dumps({'constraints': {name: section}})}"
+    lines = [text.rstrip(), "", f"[constraints.{name}]", f"# {constraint.description}"]
+    for key, setting in constraint.settings.items():
+        line = f"# {key} = ..." if setting.default is None else f"{key} = {setting.default}"
+        lines.append(f"{line}  # {setting.comment}")
+    return "\n".join(lines) + "\n"

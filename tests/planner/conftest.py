@@ -13,3 +13,10 @@ def declare():
         path.write_text(text, "utf-8")
 
     return add
+
+
+@pytest.fixture
+def rough_shares(monkeypatch, few_points):
+    """For tests that read no share: calibrations skip the search for a small region."""
+    monkeypatch.setattr("planner.workflow.workspace.SHARE_POINTS", 512)
+    monkeypatch.setattr("planner.region.shares.regions", lambda *_: [])

@@ -60,7 +60,7 @@ def forecasts_figure(study: Study, results: Sequence[Record], narrow: bool = Fal
     for name, axes in zip(names, panels, strict=True):
         own = [result for result in results if result["quantity"] == name][-_MOST_FORECASTS:]
         shown = _draw_forecasts(axes, study, own)
-        ends = [min(shown), max(shown)]
+        ends = min(shown), max(shown)
         board.plot(axes, "predicted = measured", ends, ends, color=canvas.GREY, lw=1, zorder=1)
         axes.set_xlabel("measured")
         canvas.title(axes, f"≈ {words.titled(name, study)}")

@@ -21,8 +21,8 @@ from planner.region.tested import is_planned
 from planner.report import plots, specification, words
 from planner.report.views import SWEEP_POINTS, Plot, Views
 from planner.spec.quantity import Variable
-from planner.web.pages import forms
-from planner.web.pages.forms import Fields
+from planner.web import forms
+from planner.web.forms import Fields
 from planner.web.pages.rendering import page, piece
 from planner.web.service import WRITES, Served, csv_download
 
@@ -102,7 +102,7 @@ def confirm(service: Served, fields: Fields, spec: Annotated[Json[Any], Form()])
 
 
 def _alloy(study: Study, fields: Mapping[str, str]) -> dict[str, Any]:
-    """With its melt's name, and with any element that the campaign does not vary."""
+    """The fields that describe an alloy: its melt, its variables and any element."""
     known = {"melt", *ELEMENTS, *study.space.variables}
     return {name: text for name, text in fields.items() if name in known}
 

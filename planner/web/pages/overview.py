@@ -9,8 +9,8 @@ from planner.problem.study import Study
 from planner.report import conclusions, words
 from planner.report.document import compose, write_up
 from planner.report.views import Views, by_melt
-from planner.web.pages import forms
-from planner.web.pages.forms import Fields, Text, Tick
+from planner.web import forms
+from planner.web.forms import Fields, Text, Tick
 from planner.web.pages.rendering import page, piece, said
 from planner.web.service import WRITES, Served, download, uploaded
 from planner.workflow.weeks import is_batch_due, week_of

@@ -12,8 +12,8 @@ from lab_data.errors import Refusal
 from planner.campaign import Campaign
 from planner.report import words
 from planner.report.views import Plot
-from planner.web.pages import forms
-from planner.web.pages.forms import AllFields, Fields, Text, Tick
+from planner.web import forms
+from planner.web.forms import AllFields, Fields, Text, Tick
 from planner.web.pages.rendering import page, piece, said
 from planner.web.service import WRITES, Served, Service, typed, uploaded
 from planner.workflow.ingesting import Ingested, read_run

@@ -5,8 +5,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from lab_data.tables import write_csv
+from planner.cli import main
 from planner.cli.output import show_table
 from planner.region.assessment import VERDICTS
 
@@ -170,9 +172,9 @@ def test_the_shell_completes_commands_and_options():
             "COMP_WORDS": words,
             "COMP_CWORD": str(words.count(" ")),
         }
-        program = "from planner.cli import main; main(prog_name='planner')"
-        return subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+        return CliRunner().invoke(main, prog_name="planner", env=environment).stdout
 
+    assert complete("planner propose --goal fi") == "plain,find\n"
     assert complete("planner prop") == "plain,propose\n"
     assert complete("planner specify --format j") == "plain,json\n"
 
@@ -184,12 +186,17 @@ def test_predict_shows_no_hidden_quantity_and_keeps_a_chance_within_its_interval
     assert low <= centre <= high
 
 
-def test_a_long_table_is_laid_out_like_a_short_one(capsys):
-    rows = [{"melt": "Łódź 炉", "t90": 600.0, "why": "[b]"}, {"melt": "A", "t90": ">10800"}]
+def test_a_table_is_aligned_and_on_a_terminal_keeps_to_its_width(capsys, monkeypatch):
+    rows = [{"melt": "Łódź 炉", "t90": 600.0, "Ms": None}, {"melt": "A", "t90": ">10800"}]
     show_table(rows)
-    short = capsys.readouterr().out
-    show_table(rows * 150)
-    assert capsys.readouterr().out.splitlines()[:4] == short.splitlines()[:4]
+    assert capsys.readouterr().out.splitlines()[2:4] == ["Łódź 炉     600", "A        >10800"]
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    wide = {"melt": "A1", **{f"column_{n}": n for n in range(8)}, "why": "it is long " * 12}
+    show_table([wide])
+    printed = capsys.readouterr().out
+    assert max(map(len, printed.splitlines())) <= 60
+    assert printed.count("A1") == 3 and printed.count("long") == 12
 
 
 def test_an_element_needs_a_price_only_for_the_cost(run, campaign):

@@ -17,7 +17,7 @@ from planner.region.pareto import unbeaten
 from planner.report import conclusions, plots, specification, standings
 from planner.report.document import compose, write_up
 from planner.report.views import Views
-from planner.workflow.demo import weekly_sheets
+from planner.workflow.inputs import weekly_sheets
 from tests.planner.report.campaigns import ENDING, ageing_campaign, wear_campaign
 
 

@@ -23,10 +23,15 @@ NO_BACKGROUND_NETWORK = [
     "--no-first-run",
 ]
 PATIENCE_MS = 60_000
+ASK_OFTEN = """{
+  const later = setTimeout;
+  window.setTimeout = (work, ms, ...rest) => later(work, ms === 2000 ? 400 : ms, ...rest);
+}"""
+"""An open page asks for changes every 2 s, which the tests need not wait for."""
 
 
 @pytest.fixture
-def client(campaign):
+def client(campaign, rough_shares):
     """Calls the app in this process, with no socket."""
     with TestClient(create_app(campaign), base_url="http://127.0.0.1:8000") as client:
         yield client
@@ -62,7 +67,7 @@ def server(browser):
 
 
 @pytest.fixture
-def lab(server, tmp_path, few_points, monkeypatch):
+def lab(server, tmp_path, rough_shares, monkeypatch):
     """Makes and serves a campaign. Each of ``edits`` replaces a piece of its settings."""
     monkeypatch.setattr("planner.analysis.slices.POINTS", 12)
 
@@ -85,6 +90,7 @@ def page(browser, server):
     """A script error, a failure of the service or a request to another host fails the test."""
     context = browser.new_context(base_url=server.address, viewport={"width": 1000, "height": 900})
     context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(ASK_OFTEN)
     faults, own = [], ("http://127.0.0.1:", "data:", "blob:", "file:")
     context.on("weberror", lambda fault: faults.append(fault.error))
     context.on("console", lambda line: "Content Security" in line.text and faults.append(line))

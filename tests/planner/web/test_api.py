@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from planner.region import shares as region
+from planner.workflow import workspace
 from scripts.simulated_runs import Instrument, Steel, Treatment, simulate
 
 ALLOY = {"C": 0.4, "Si": 1.5, "Mn": 1, "Cr": 1, "Al": 0, "Mo": 0.5, "V": 0, "T_iso": 375}
@@ -155,14 +155,14 @@ def test_an_empty_campaign_has_every_page_and_bad_settings_are_explained(client,
 def test_reads_are_answered_while_a_recalibration_runs(client, campaign, monkeypatch):
     client.post("/api/results", json=[{"melt": "A1", **ALLOY, "Ms": 310}]).raise_for_status()
     before = client.post("/api/predict", json=ALLOY).json()
-    started, may_finish, shares = threading.Event(), threading.Event(), region.shares
+    started, may_finish, shares = threading.Event(), threading.Event(), workspace.shares
 
     def held_up(*arguments):
         started.set()
         assert may_finish.wait(60)
         return shares(*arguments)
 
-    monkeypatch.setattr(region, "shares", held_up)
+    monkeypatch.setattr(workspace, "shares", held_up)
     with ThreadPoolExecutor() as pool:
         writing = pool.submit(client.post, "/api/results", json=[{"melt": "A1", "Bs": 470}])
         assert started.wait(60)

@@ -18,9 +18,11 @@ TYPED = {350: 1200, 375: 500}
 ON_FEW_POINTS = """
 from planner.analysis import slices
 from planner.cli import main
+from planner.web import service
 from planner.workflow import workspace
 
 workspace.SHARE_POINTS, slices.POINTS = 512, 12
+service._LOOK_EVERY_S = 0.25
 main()
 """
 
@@ -233,7 +235,7 @@ SLOW_WRITER = """
 import sys, time
 content = sys.stdin.buffer.read()
 with open(sys.argv[1], "wb", buffering=0) as file:
-    for start in range(0, len(content), step := len(content) // 40):
+    for start in range(0, len(content), step := len(content) // 20):
         file.write(content[start : start + step])
         time.sleep(0.15)
 """

@@ -15,6 +15,8 @@ from lab_data.tables import read_file
 from planner import Campaign, File, Refusal
 from planner.web.app import create_app
 
+pytestmark = pytest.mark.usefixtures("rough_shares")
+
 RUNS = Path(__file__).with_name("runs")
 CORRECTIONS = Path(__file__).parents[2] / "lab_data" / "corrections"
 RECIPE = "0.45,2.2,1.6,0.6,0.5,0.2,0"

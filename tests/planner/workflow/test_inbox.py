@@ -7,6 +7,8 @@ from planner import Refusal
 from planner.workflow.inbox import RECORD_NAME, DropFolder
 from scripts.simulated_runs import Instrument, Steel, Treatment, as_dil805, simulate
 
+pytestmark = pytest.mark.usefixtures("rough_shares")
+
 HEADER = "melt,C,Si,Mn,Cr,Al,Mo,V,Ms\n"
 MELT = HEADER + "A1,0.4,1.5,1,1,0,0.5,0,310\n"
 

@@ -18,6 +18,8 @@ from lab_data.tables import read_file
 from planner import Campaign
 from planner.workflow.inputs import as_file
 
+pytestmark = pytest.mark.usefixtures("rough_shares")
+
 CASES = Path(__file__).parents[2] / "lab_data" / "sheet_cases"
 CASTING = """
 template = "blank"

@@ -12,6 +12,8 @@ from lab_data.notebook import Notebook
 from lab_data.store import database
 from planner import Campaign, Refusal
 
+pytestmark = pytest.mark.usefixtures("rough_shares")
+
 EXPORT = Path(__file__).with_name("format_1")
 GAINED = {"quenchable", "carbide_free"}
 

@@ -3,6 +3,8 @@ import pytest
 from lab_data.records import Batch
 from planner.workflow.weeks import is_batch_due, week_of
 
+pytestmark = pytest.mark.usefixtures("rough_shares")
+
 
 def test_the_weekly_command_is_safe_to_run_twice(campaign, planner_cli, results_sheet, monkeypatch):
     monkeypatch.setattr("planner.report.views.Plot.image", lambda plot, *_: plot.name.encode())

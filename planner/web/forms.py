@@ -1,19 +1,50 @@
-"""Reads forms whose fields depend on the campaign."""
+"""Reads requests. The API's JSON and the page's forms go into the same models of options."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any
 
 from fastapi import Depends, Form, Request
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from lab_data.errors import Refusal
-from planner.web.bodies import body_of
+from planner._util.options import options_of
 
+Scalar = bool | float | str | None
+Cells = Annotated[dict[str, Scalar], Field(description="A value for each element and variable.")]
 Text = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]
-_body_of = cache(body_of)
+
 _KINDS = {"int": "a whole number", "float": "a number", "finite": "a number"}
+_OVER_HTTP = {
+    "alloy": Cells,
+    "candidates": list[Cells],
+    "confirm": dict[str, Any],
+    "headings": list[str] | str,
+    "within": dict[str, tuple[float, float] | float | str | list[str]],
+}
+"""Options that Python takes in more forms, such as a file's name, than a request may give."""
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    def options(self) -> dict[str, Any]:
+        """The options that were given. The use case has its own defaults for the others."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
+
+@cache
+def body_of(use_case: Callable[..., Any], without: tuple[str, ...] = (), **more: Any) -> Any:
+    """The model of a use case's options. ``more`` has the types of further, required fields."""
+    fields: dict[str, Any] = {name: (kind, ...) for name, kind in more.items()}
+    for name, kind, default, description in options_of(use_case).values():
+        if name not in without:
+            shown = default if default is ... or isinstance(default, Scalar) else None
+            kind = _OVER_HTTP.get(name, kind)
+            kind = kind | None if default is None else kind
+            fields[name] = kind, Field(shown, description=description)
+    return create_model("_".join([use_case.__name__, *more]), __base__=Body, **fields)
 
 
 async def _all_fields(request: Request) -> dict[str, str]:
@@ -33,7 +64,7 @@ Fields = Annotated[dict[str, str], Depends(_filled_fields)]
 
 def options(use_case: Callable[..., Any], fields: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a form's fields that are options of the use case, checked and converted."""
-    model = _body_of(use_case)
+    model = body_of(use_case)
     try:
         return model(**{n: v for n, v in fields.items() if n in model.model_fields}).options()
     except ValidationError as error:
