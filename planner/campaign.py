@@ -22,7 +22,8 @@ from planner.analysis.explanation.importance import Importance, importance
 from planner.analysis.simulation import budget, replay
 from planner.analysis.slices import Slice, slices
 from planner.analysis.specification.recipe import Specification, specify
-from planner.analysis.window import Window, window
+from planner.analysis.validation.scoring import Validation
+from planner.analysis.window import ProcessWindow, window
 from planner.problem.registry import Unavailable
 from planner.region.best import Ranking, ranking
 from planner.region.shares import shares
@@ -38,7 +39,6 @@ from planner.workflow.proposing import Deliver, propose, settled
 from planner.workflow.workspace import Workspace
 
 if TYPE_CHECKING:
-    from planner.analysis.validation.scoring import Validation
     from planner.models.botorch_model import CampaignModel
 
 OBJECTIVE = ("maximize", "minimize", "match")
@@ -53,9 +53,6 @@ def _request(*names: str, without: Sequence[str] = ()) -> dict[str, Option]:
 
 class Campaign(Workspace):
     """A folder with ``campaign.toml`` and ``lab.sqlite``. Bad input raises ``Refusal``."""
-
-    def __init__(self, folder: Location = ".") -> None:
-        super().__init__(Path(folder))
 
     @classmethod
     def create(
@@ -215,7 +212,7 @@ class Campaign(Workspace):
             found = stored if stored.get("points") == points else shares(models, points)
             return Summary(found | {"last_ingest": last_ingest(records)})
 
-    def window(self, alloy: Alloys) -> Window | None:
+    def window(self, alloy: Alloys) -> ProcessWindow | None:
         """The temperatures at which an alloy passes, and its shortest safe hold at each."""
         with self.reading() as models:
             return window(models, inputs.one_alloy(self, alloy))
@@ -262,7 +259,7 @@ class Campaign(Workspace):
         folds: int = 10,
         near: bool = True,
         skip_rows: Sequence[int] = (),
-    ) -> list["Validation"]:
+    ) -> list[Validation]:
         """Cross-validates models of quantities or constraints, on the results or on a table.
 
         The folds keep each alloy together, and with ``near`` also alloys that are almost equal.

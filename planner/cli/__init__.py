@@ -13,14 +13,13 @@ from planner.problem import registry
 _MODULES = {
     "setup": "demo init export restore plugins sources serve",
     "scaffold": "new-plugin",
-    "planning": "propose next pending cancel",
+    "planning": "propose next pending cancel simulate",
     "recording": "ingest retract edit undo changes reread results history",
     "analyze": "analyze",
     "questions": "predict sweep space specify",
     "explain": "explain",
     "reviewing": "status report week",
     "validate": "validate",
-    "simulate": "simulate",
 }
 """The commands that each module has. A module is imported only when one of them is asked for."""
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

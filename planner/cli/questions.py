@@ -75,7 +75,7 @@ def sweep(
     rows, study = campaign.sweep(alloy, along, ends, points), campaign.study
     window = campaign.window(alloy) if plot or fmt == "table" else None
     if plot:
-        from planner.report import plots
+        from planner.report import plots  # It loads matplotlib.
 
         smooth = campaign.sweep(alloy, along, ends, max(points, 70))
         figure = plots.sweep_figure(study, smooth, along, campaign.results(), window)

@@ -23,6 +23,7 @@ def test_pending_melts_keep_an_element_that_has_left_the_space(campaign):
     assert campaign.pending()[0]["Cr"] == 1
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_cast_melt_is_still_known_after_an_element_is_added(campaign, results_sheet):
     campaign.ingest(results_sheet("A,0.45,2.2,1.6,0.6,0.5,0.2,0,350,310,500,600,<50"))
     edit(campaign, r"\[elements\]", "[elements]\nNi = { low = 0, high = 3 }")
@@ -66,6 +67,7 @@ def test_empty_csv_still_has_a_header(campaign, planner_cli, command):
     assert "melt,specimen" in planner_cli(f"-C {campaign.folder} {command} --format csv").stdout
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_data_frame_goes_in_wherever_a_sheet_does(campaign):
     rows = [ALLOY | {"melt": name, "T_iso": 350, "t90": 600} for name in "AB"]
     frame = pd.DataFrame(rows)

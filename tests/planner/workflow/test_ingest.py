@@ -49,6 +49,7 @@ def test_a_result_that_only_teaches_another_quantity_is_not_called_unused(campai
     assert "bound critical_rate" in notes and "left out" not in notes
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_labs_own_melt_can_be_planned_again(campaign, results_sheet):
     campaign.ingest(results_sheet(f"A,{RECIPE},250,,,,", f"A,{RECIPE},375,,,,"))
     assert (campaign.status()["melts"], campaign.status()["pending"]) == (1, 2)
@@ -67,12 +68,14 @@ def test_ingesting_again_or_as_a_dry_run_changes_nothing(campaign, results_sheet
     assert (status["melts"], status["measurements"]) == (1, 6)
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_one_bad_file_keeps_the_good_one_out(campaign, results_sheet):
     with pytest.raises(Refusal, match="neither a results sheet nor"):
         campaign.ingest(results_sheet(*WEEK), File("letter.txt", b"Dear colleague,\nno results.\n"))
     assert campaign.status()["measurements"] == 0
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_retracting_brings_the_earlier_predictions_back(campaign, results_sheet):
     before = predicted(campaign)
     campaign.ingest(results_sheet(*WEEK))
@@ -97,6 +100,7 @@ def test_a_surprise_that_widens_the_space_is_said(campaign, results_sheet):
     assert any("widened" in note for note in campaign.ingest(results_sheet(*lines)).notes)
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_hold_below_ms_teaches_nothing_of_t90(campaign, results_sheet):
     campaign.ingest(results_sheet(f"A,{RECIPE},260,310,500,,"))
     before = predicted(campaign)
@@ -105,6 +109,7 @@ def test_a_hold_below_ms_teaches_nothing_of_t90(campaign, results_sheet):
     assert outcome.results[0]["outcome"] is None
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_published_melts_that_the_lab_ingests_count_once(campaign, tmp_path):
     without = Campaign.create(tmp_path / "without", reference=False)
     for each in (campaign, without):
@@ -112,6 +117,7 @@ def test_published_melts_that_the_lab_ingests_count_once(campaign, tmp_path):
     assert predicted(campaign)["t90"] == pytest.approx(predicted(without)["t90"], rel=1e-3)
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_run_fills_its_pending_specimen(campaign):
     row = campaign.propose(1, 2, "find").rows[1]
     steel = Steel(Ms=row["T_iso"] - 60, t90=300, Ms_RA=120)
@@ -124,6 +130,7 @@ def test_a_run_fills_its_pending_specimen(campaign):
     assert campaign.ingest(File("renamed.asc", curve), melt=row["melt"]).results == []
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_an_export_rebuilds_the_same_campaign(campaign, results_sheet, tmp_path):
     campaign.ingest(results_sheet(*WEEK))
     campaign.export(tmp_path / "export")
@@ -148,6 +155,7 @@ def test_an_export_rebuilds_the_same_campaign(campaign, results_sheet, tmp_path)
         pytest.param([f"A,{RECIPE},,310,,,"], id="no specimen"),
     ],
 )
+@pytest.mark.usefixtures("rough_shares")
 def test_awkward_results_bring_no_nan_and_no_false_certainty(campaign, results_sheet, lines):
     campaign.ingest(results_sheet(*lines))
     row = predicted(campaign)
@@ -158,12 +166,14 @@ def test_awkward_results_bring_no_nan_and_no_false_certainty(campaign, results_s
     assert all(0 <= row["p_accept"] <= 1 for row in campaign.propose(1, 2).rows)
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_contradictory_replicates_give_an_interval_that_holds_both(campaign, results_sheet):
     campaign.ingest(results_sheet(*(f"A{n},{RECIPE},350,{250 + n % 2 * 90},,," for n in range(8))))
     row = predicted(campaign)
     assert row["Ms_low"] <= 255 and row["Ms_high"] >= 335
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_quantity_without_a_prior_is_unbounded_until_nine_alloys(campaign, results_sheet):
     settings = campaign.folder / "campaign.toml"
     own = '[properties]\nKV = { unit = "J", per = "specimen" }\n'
@@ -213,6 +223,7 @@ campaign.propose(1, 1)
     assert len(campaign.ingest(tmp_path / "week.csv").results) == 6
 
 
+@pytest.mark.usefixtures("rough_shares")
 def test_a_lab_that_reads_high_is_soon_covered_again(campaign, results_sheet):
     for week in range(3):
         alloys = [ALLOY | {"C": 0.3 + 0.05 * (3 * week + n), "T_iso": 450} for n in range(3)]
