@@ -35,6 +35,7 @@ METHOD = (
     "elements every row is an alloy. Near-equal alloys are kept together. The error is the RMSE "
     "on other alloys over the table's standard deviation. All models know each input's range."
 )
+COVERAGE = "In the same draws, the share of the other alloys' results inside their 90 % intervals."
 
 
 def draws(task: Task, table: pd.DataFrame, size: int, seeds: int) -> Iterator[tuple[Array, Array]]:
@@ -106,22 +107,24 @@ def figures(what: str, found: pd.DataFrame, in_view: bool) -> list[Figure]:
     best = mean[["SingleTaskGP", "extra trees"]].idxmin()
     return [
         Figure(
-            f"{what}: error",
+            what,
             f"{mean['ours']:.2f} ± {error['ours']:.2f}",
             f"{mean[best]:.2f} ({best}, the better rival)",
             "at most 5 % above it",
             method,
             in_view,
             met=bool(mean["ours"] <= 1.05 * mean[best]),
+            column="Our error",
         ),
         Figure(
-            f"{what}: results inside their 90 % intervals",
+            what,
             f"{mean['coverage']:.0f} ± {error['coverage']:.0f} %",
             f"{mean['stock coverage']:.0f} % (SingleTaskGP)",
             "87 to 95 %",
-            method,
+            COVERAGE,
             in_view,
             met=87 <= round(mean["coverage"]) <= 95,
+            column="Our coverage",
         ),
     ]
 
@@ -137,7 +140,7 @@ def main() -> None:
         for size in () if task.limit else SIZES:
             if len(each := scores(task, table, size, arguments.seeds, cache)):
                 found += figures(f"{name}, {size} alloys", each, not task.set_aside)
-    save("learning", found)
+    save("learning", sorted(found, key=lambda figure: figure.method == COVERAGE))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ class Folds:
         return Split.of(self._models.data.rows, own, None, _FOLDS, self._variables)
 
     def groups(self, name: str) -> int:
-        """How many have results of the quantity, from any lab."""
+        """How many groups have results of the quantity, from any lab."""
         return self._split.groups_among(self._own(name).lines)
 
     def errors(self, name: str) -> tuple[Array, Array, Array]:
@@ -64,6 +64,7 @@ class Folds:
         return [models.without(fold).at(models.data.rows.take(np.array(fold))) for fold in folds]
 
     def _errors(self, fold: int, name: str, seen: Observations) -> Array:
+        """The errors of one fold's observations in standard deviations, or NaN if unusable."""
         posterior = self._predictions[fold].posterior(name)
         index = np.searchsorted(self._split.left_outs[fold], seen.lines)
         found = replace(seen, rows=posterior.rows.take(index)).on_scale(self._models[name].quantity)

@@ -81,7 +81,7 @@ def _record(name: str, target: float, decisive: list[Score], others: list[Score]
 
 
 def chances(contents: Contents) -> list[Record]:
-    """For yes/no quantities: how often yes came, how often it was to, and the Brier score."""
+    """For each yes/no quantity, the yeses that came and were expected, and the Brier score."""
     frozen = {f.measurement: f.chance for f in contents.forecasts if f.chance is not None}
     pairs = defaultdict(list)
     for m in contents.measurements:

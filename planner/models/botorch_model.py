@@ -52,7 +52,7 @@ class CampaignModel(Model):
         return torch.Size()
 
     def encode(self, rows: Rows) -> Tensor:
-        """Shape (rows, columns)."""
+        """The rows as points, with their planned inputs filled in: shape (rows, columns)."""
         return torch.from_numpy(self.campaign_models.at(rows).rows.matrix(self.columns).copy())
 
     def decode(self, X: Tensor) -> Rows:
@@ -66,7 +66,7 @@ class CampaignModel(Model):
         observation_noise: bool | Tensor = False,
         posterior_transform: PosteriorTransform | None = None,
     ) -> GPyTorchPosterior:
-        """At ``X`` (..., q, columns). The mean has the shape (..., q, outputs)."""
+        """The posterior at ``X`` (..., q, columns). Its mean has the shape (..., q, outputs)."""
         if X.ndim < 2 or X.shape[-1] != len(self.columns):
             raise Refusal(f"X needs the shape (..., q, {len(self.columns)}), for {self.columns}.")
         outputs = self._outputs(self.predictions(X))
@@ -91,7 +91,7 @@ class CampaignModel(Model):
         return posterior_transform(posterior) if posterior_transform else posterior
 
     def predictions(self, X: Tensor) -> Any:
-        """What the outputs are picked from."""
+        """The campaign's predictions at the points, from which the outputs are picked."""
         rows = self.decode(X)
         if MELT not in rows:
             melts = rows.matrix(self.campaign_models.study.space.of_melt)
@@ -100,7 +100,7 @@ class CampaignModel(Model):
 
 
 def _joint_covariance(outputs: Sequence[Posterior], shape: torch.Size) -> Array:
-    """Shape (..., q × outputs, q × outputs), the outputs of one point next to each other."""
+    """The covariance (..., q × outputs, q × outputs), with one point's outputs side by side."""
     *batch, q = shape
     index = np.arange(shape.numel()).reshape(shape)
     joint = np.empty((*shape, len(outputs), q, len(outputs)))

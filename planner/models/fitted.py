@@ -195,6 +195,7 @@ class FittedModels:
         return Fitted(quantity, correction, seen, active, blind)
 
     def _structure(self, quantity: Quantity, seen: Observations) -> Structure:
+        """The quantity's model before conditioning. Without a prior, ``seen`` shapes one."""
         study, space, axes = self.study, self.study.space, Axes.of(self.study.space)
         prior = self._chosen_prior(quantity, axes)
         is_learned = prior is None

@@ -38,7 +38,7 @@ def row_dots(left: Array, right: Array) -> Array:
 
 
 def squared_distances(left: Array, right: Array) -> Array:
-    """Between points (..., n, d) and (..., m, d): shape (..., n, m)."""
+    """The squared distances between points (..., n, d) and (..., m, d): shape (..., n, m)."""
     squares = (-2 * right @ left.mT).mT
     squares += row_dots(left, left)[..., None]
     squares += row_dots(right, right)[..., None, :]

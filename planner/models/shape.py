@@ -31,7 +31,7 @@ _FENCE = 3.0
 
 @dataclass(frozen=True)
 class Shape:
-    """The defaults are the medians of the priors. Sizes are in the results' standard deviation."""
+    """How a quantity varies, in its standard deviations. The defaults are the priors' medians."""
 
     trend: float = 0.35
     local: float = 0.7
@@ -83,6 +83,7 @@ class Standardized:
         self.targets = (values - self.centre) / self.size
 
     def _add(self, name: str, space: Space) -> None:
+        """Gives an input its scale, or notes that no result has varied it."""
         rows, width = self.seen.rows, self.axes.widths.get(name, 0.0)
         values = rows[name] if rows.count else space.sample(64)[name]
         variable = space.variable(name)
@@ -116,7 +117,7 @@ class Standardized:
         return bool(self.scales) and len(np.unique(self.targets)) > 2
 
     def prior(self, shape: Shape) -> Prior:
-        """It has no held-out errors, so intervals stay unbounded until the lab has enough."""
+        """The prior of this shape. Its intervals stay unbounded until the lab has enough alloys."""
         relevance = {name: shape.relevance.get(name, 1.0) for name in self.scales}
         across = shape.lengthscale * self.dimensions**0.5
 

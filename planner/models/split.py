@@ -47,7 +47,7 @@ def stratified_folds(groups: Array, targets: Array, count: int = 10, seed: int =
 
 @dataclass(frozen=True)
 class Split:
-    """Each array has an entry for each row of the training data."""
+    """The group and the fold of each row of the training data."""
 
     groups: Array
     folds: Array

@@ -39,7 +39,7 @@ class Axes:
         return cls(logarithmic, choices, widths | dict.fromkeys(choices, 1.0))
 
     def columns(self, name: str, values: Array) -> Array:
-        """Shape (coordinates, rows). Any two names of a choice lie 1 apart."""
+        """An input's coordinates (coordinates, rows). Any two names of a choice lie 1 apart."""
         if name in self.choices:
             return np.equal.outer(range(self.choices[name]), np.round(values)) * 0.5**0.5
         return (np.log10(values) if name in self.logarithmic else values)[None]

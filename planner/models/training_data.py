@@ -40,7 +40,7 @@ class Observations:
         return Observations(rows.take(index), *(array[index] for array in arrays))
 
     def on_scale(self, quantity: Quantity) -> "Observations":
-        """From the quantity's own unit. A value that the scale cannot hold is not finite."""
+        """The same on the quantity's scale. A value that the scale cannot hold is not finite."""
         with np.errstate(divide="ignore", invalid="ignore"):
             values = quantity.scale.forward(self.values, self.rows)
             moved = quantity.scale.forward(self.values + self.uncertainty, self.rows)
@@ -217,5 +217,5 @@ def unmeasured(count: int) -> list[dict[str, Array]]:
 
 
 def recipe(composition: Mapping[str, float]) -> frozenset[tuple[str, float]]:
-    """Equal for equal compositions, whether or not they list the elements that are absent."""
+    """A key that equal compositions share, whether or not they list the absent elements."""
     return frozenset((name, round(content, 4)) for name, content in composition.items() if content)

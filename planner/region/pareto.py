@@ -52,7 +52,7 @@ def pareto_set(
 def _passing(
     models: Models, rows: Rows, objectives: Mapping[str, int], chance: float = np.inf
 ) -> list[Record]:
-    """The rows that are likely to pass or have this chance to, each with its ``index``."""
+    """A record, with its ``index``, for each row that is likely to pass or has ``chance`` to."""
     study, judged = models.study, Assessment(models, rows)
     at = judged.predictions.as_judged
     centres = {

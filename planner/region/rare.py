@@ -35,11 +35,12 @@ class Subset:
     headroom: Array
 
     def above(self, level: float) -> "Subset":
+        """The part whose headroom exceeds the level."""
         kept = self.headroom > level
         return Subset(self.share * float(kept.mean()), self.positions[kept], self.headroom[kept])
 
     def best(self, count: int) -> "Subset":
-        """About so many of the points with the most headroom: fewer, or else more, at a tie."""
+        """The part with the ``count`` points of most headroom. A tie makes it fewer, or more."""
         if len(self.headroom) <= count:
             return self
         level = np.partition(self.headroom, -count - 1)[-count - 1]
@@ -49,7 +50,7 @@ class Subset:
 
 
 def headroom(judged: Assessment) -> Array:
-    """The tightest margin, in half-widths of its interval: see ``LEVELS``.
+    """Each row's tightest margin, in half-widths of its interval: see ``LEVELS``.
 
     A rule has no interval. Where it fails, its headroom falls with its distance from the limit,
     so that a search can tell a near miss from a far one.
@@ -98,7 +99,7 @@ def regions(
 def _spread(
     models: Models, seeds: Subset, level: float, stride: float, random: np.random.Generator
 ) -> tuple[Subset, float]:
-    """Copies of the seeds after Metropolis steps that keep at least this headroom, and the stride.
+    """Spreads copies of the seeds by Metropolis steps above ``level``, and tunes the stride.
 
     Half the steps are differences between two points (differential evolution), which follow a
     slanted region. The others move a few inputs alone, and sometimes far.

@@ -14,7 +14,7 @@ from planner.problem.study import Study
 def read_table(
     file: File, study: Study, columns: Mapping[str, str], skip_rows: Collection[int] = ()
 ) -> Sheet:
-    """Like a results sheet, but melts need no names, and an element without a column is 0.
+    """Reads a table like a results sheet, but melts need no names and a missing element is 0.
 
     ``columns`` maps a heading that a sheet could have, such as ``Ms [K]``, to the file's own.
     A column named after a constraint says outright whether the row meets it, as 1 or 0.
@@ -39,8 +39,9 @@ def with_reference(study: Study, reference: Contents | None = None) -> Study:
 
 
 def contents_of(rows: Sequence[Row], layout: Layout) -> Contents:
-    """Rows of one composition are specimens of a melt if they name one, or give a treatment.
+    """The table's rows as the melts, specimens and measurements of a notebook.
 
+    Rows of one composition are specimens of a melt if they name one, or give a treatment.
     Otherwise each row is a melt: a compilation lists the same grade once for each of its sources.
     """
     melts: dict[str, Melt] = {}

@@ -56,6 +56,12 @@ def planner_regressors():
 """
 
 
+@pytest.fixture(autouse=True)
+def no_rare_shares(monkeypatch):
+    """No test here reads a share of the space, and seeking a tiny one is half of an ingest."""
+    monkeypatch.setattr("planner.region.shares._ENOUGH", 0)
+
+
 @pytest.fixture
 def toy(install_plugin, tmp_path, few_points):
     assert not install_plugin(TOY).error

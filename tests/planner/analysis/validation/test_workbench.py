@@ -179,3 +179,14 @@ def test_the_public_tables_are_read_as_downloaded(campaign, shared_data, name, f
     table = shared_data / "literature" / file
     (result,) = campaign.validate(name, table=table, columns=columns, models=["linear"])
     assert len(result.measured) == rows and 0.8 < result.scores()[0]["coverage"] < 0.98
+
+
+def test_a_rival_does_not_put_a_choice_between_its_neighbours(toy, simulate, save, declare):
+    declare(toy, process='bath = { choices = ["salt", "oil", "lead"], per = "melt" }')
+    baths = [("salt", 0), ("oil", 100), ("lead", 0)] * 10
+    rows = [
+        row | {"bath": bath, "Tq": row["Tq"] + gain}
+        for row, (bath, gain) in zip(simulate(30), baths, strict=True)
+    ]
+    (result,) = toy.validate("Tq", table=save(rows), models=["linear"], folds=3)
+    assert result.scores()[0]["RMSE"] < 10
