@@ -51,6 +51,7 @@ class Study:
         self._own = own.own_quantities(config, self.registry, stated)
         self.quantities: dict[str, Quantity] = {}
         """Each comes after those that it needs."""
+        self._inputs: dict[str, frozenset[str]] = {}
         self._gather_quantities(listed)
         self.conditions = [
             condition
@@ -193,9 +194,11 @@ class Study:
 
     def inputs(self, name: str) -> set[str]:
         """The variables that a row must give for this quantity, also through its needs."""
-        quantity = self.quantities[name]
-        through = (self.inputs(need.quantity) - need.at.keys() for need in quantity.needs.values())
-        return set(quantity.inputs).union(*through)
+        if name not in self._inputs:
+            quantity = self.quantities[name]
+            through = (self.inputs(n.quantity).difference(n.at) for n in quantity.needs.values())
+            self._inputs[name] = frozenset(quantity.inputs).union(*through)
+        return set(self._inputs[name])
 
     def is_rule(self, name: str) -> bool:
         """Whether a quantity follows from the inputs with no uncertainty at all."""

@@ -111,15 +111,14 @@ class Results:
     """
 
     rows: Rows
-    """The inputs, the number of each row's ``melt``, and the current prediction of each need."""
+    """The inputs, the number of each row's ``melt``, and the current prediction of each need.
+
+    An optional input that a row does not state has its default, which ``Rows.assumed`` tells.
+    """
     low: Mapping[str, Array]
     high: Mapping[str, Array]
     uncertainty: Mapping[str, Array] = field(default_factory=dict)
     """One standard deviation of each value as it was stored, or 0 if none was."""
-    assumed: Mapping[str, Array] = field(default_factory=dict)
-    """For each optional input, the rows that state none and so have its default."""
-    settings: Mapping[str, float] = field(default_factory=dict)
-    """The settings of the campaign's constraints."""
 
 
 Evidence = Callable[[Results], tuple[Array, Array] | tuple[Array, Array, Array]]
