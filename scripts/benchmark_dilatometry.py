@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lab_data.dilatometry import analyze, read_curve
+from lab_data.dilatometry import Kind, analyze, read_curve
 from lab_data.tables import read_file
 from scripts.figures import Figure, save
 from scripts.simulated_runs import Instrument, Steel, Treatment, as_dil805, simulate
@@ -56,7 +56,7 @@ def real(data):
         analysis = analysis_of(folder / row["file"], method)
         if quantity == "plateau":
             if expected.startswith("no"):
-                finished = analysis.kinetics.outcome == "finished"
+                finished = analysis.kinetics.outcome == Kind.HOLD
                 faults["unfinished holds reported as finished"].append(finished)
         elif expected == "none":
             for each in ("tangent", "offset"):

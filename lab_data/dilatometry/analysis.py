@@ -1,19 +1,20 @@
 """Reads each part of a run in turn, and decides what kind of run it was."""
 
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from lab_data.dilatometry import course
-from lab_data.dilatometry.cleaning import CHECK_COLUMNS, STEEL_EXPANSION, clean
+from lab_data.dilatometry import course, findings
+from lab_data.dilatometry.cleaning import CHECK_COLUMNS, STEEL_EXPANSION, Trace, clean
 from lab_data.dilatometry.cooling import HARD_QUENCH_RATE, QUENCH_RATE, read_cooling
-from lab_data.dilatometry.curve import Curve
-from lab_data.dilatometry.findings import EXPLANATIONS, Analysis, Kind
+from lab_data.dilatometry.curve import Array, Curve
+from lab_data.dilatometry.findings import EXPLANATIONS, READINGS, Expansion, Kind, is_vague
 from lab_data.dilatometry.heating import read_heating
 from lab_data.dilatometry.hold import Kinetics, estimate_t90, read_hold
 from lab_data.dilatometry.legs import Leg, make_leg
 from lab_data.dilatometry.martensite import AFTER_IDLE_HOLD, QUENCHED, RETAINED
-from lab_data.dilatometry.programme import find_programme
+from lab_data.dilatometry.programme import ThermalCycle, find_programme
 from lab_data.dilatometry.tangents import METHODS, Method
 from lab_data.dilatometry.treatment import read_treatment, specimen_length
 from lab_data.errors import Refusal
@@ -25,12 +26,58 @@ _NO_BAINITE_ABOVE, _UNMISTAKABLE = 620.0, 8e-4
 """An expansion from above this °C, and of this strain (some 15 %), is ferrite or pearlite."""
 _LAST_K = 10
 """What sets in so near the end of a cooling may be a slip of the rod."""
-_KINDS = {
-    "finished": Kind.HOLD,
-    "unfinished": Kind.UNFINISHED_HOLD,
-    "nothing": Kind.NO_TRANSFORMATION,
-    "shrinking": Kind.SHRINKING_HOLD,
-}
+
+
+@dataclass(eq=False)
+class Analysis:
+    """The readings of one run. ``analysis["Ms"]`` is a `Value`, or None if the run has none."""
+
+    file: str
+    method: Method
+    readings: dict[str, Value]
+    notes: list[str]
+    curve: Curve = field(repr=False)
+    run: Trace = field(repr=False)
+    programme: ThermalCycle = field(repr=False)
+    kinetics: Kinetics | None = field(repr=False)
+    kind: Kind = Kind.HEATING_ONLY
+    transformations: list[Expansion] = field(default_factory=list)
+    constructions: list[Array] = field(default_factory=list, repr=False)
+    """The lines that the readings rest on, each as two temperatures and two strains."""
+
+    def __getitem__(self, name: str) -> Value | None:
+        if name not in READINGS:
+            raise KeyError(name)
+        return self.readings.get(name)
+
+    @property
+    def process(self) -> dict[str, float]:
+        """What was done to the specimen; empty if the file does not tell."""
+        name = "T_iso" if self.programme.holds else "cooling_rate"
+        return {name: self.readings[name].number} if name in self.readings else {}
+
+    @property
+    def conditions(self) -> dict[str, float]:
+        """The rest of the treatment, as it was really run: soak, deformation, quench and hold."""
+        return {name: value.number for name in findings.CONDITIONS if (value := self[name])}
+
+    @property
+    def results(self) -> dict[str, Value]:
+        """Only what the run proves of its alloy and its process."""
+        names = ("Ac1", "Ac3", "Ms", *findings.ALSO_PROVEN.get(self.kind, ()))
+        return {name: self.readings[name] for name in names if name in self.readings}
+
+    def summary(self) -> dict[str, object]:
+        """Ready for JSON: each reading is a number, a bound as a string, or None."""
+        return {
+            "file": self.file,
+            **{name: findings.plain(self[name]) for name in READINGS},
+            "kind": self.kind.value,
+            "method": self.method,
+            "uncertainty": {n: v.uncertainty for n, v in self.readings.items() if v.uncertainty},
+            "transformations": [each.summary() for each in self.transformations],
+            "notes": list(self.notes),
+        }
 
 
 def analyze(curve: Curve, method: Method = "tangent") -> Analysis:
@@ -58,7 +105,7 @@ def analyze(curve: Curve, method: Method = "tangent") -> Analysis:
         found.kind = _read_cooling(found, cooling) if sound else Kind.UNEXPLAINED
     final = make_leg(run, cycle.final_cooling)
     if kinetics and found.kind != Kind.UNEXPLAINED:
-        found.kind = _kind_of_hold(found, kinetics, cooling, final)
+        found.kind = _kind_of_hold(found, kinetics, [heating, cooling, final])
     if kinetics and found.kind != Kind.UNEXPLAINED:
         _read_kinetics(found, kinetics, cooling)
         if final is None or final.temperature[-1] > final.temperature[0]:
@@ -68,7 +115,13 @@ def analyze(curve: Curve, method: Method = "tangent") -> Analysis:
     found.notes += [EXPLANATIONS[found.kind]] if found.kind in EXPLANATIONS else []
     if not run.timed:
         found.notes.append("The file has no time column, so it yields temperatures only.")
-    found.withhold_vague_readings()
+    found.constructions += [line for each in found.transformations for line in each.constructions]
+    vague = {name: readings.pop(name) for name in list(readings) if is_vague(name, readings[name])}
+    if listed := ", ".join(f"{name} ({v} ± {v.uncertainty:g})" for name, v in vague.items()):
+        found.notes.append(
+            f"The log is too sparse or too noisy to give {listed}. "
+            "Log a row at least every 5 K of a ramp, and every second early in a hold."
+        )
     return found
 
 
@@ -88,7 +141,7 @@ def _read_cooling(found: Analysis, leg: Leg) -> Kind:
     rate = readings["cooling_rate"].number if "cooling_rate" in readings else None
     early = found.kinetics.early * (len(holds) == 1) if found.kinetics else None
     stages, bound, doubtful = read_cooling(leg, found.method, rate, QUENCHED, early)
-    found.add(stages)
+    found.transformations += stages
     ms = next((stage.start for stage in stages if stage.martensite), None)
     diffusive = [stage for stage in stages if not stage.martensite]
     if not holds and course.has_pause(found.run, found.programme.cooling, ms.number if ms else 0):
@@ -121,9 +174,7 @@ def _read_cooling(found: Analysis, leg: Leg) -> Kind:
     return Kind.QUENCH if quenched else Kind.CONTINUOUS_COOLING
 
 
-def _kind_of_hold(
-    found: Analysis, kinetics: Kinetics, quench: Leg | None, final: Leg | None
-) -> Kind:
+def _kind_of_hold(found: Analysis, kinetics: Kinetics, legs: list[Leg | None]) -> Kind:
     run, cycle, stages = found.run, found.programme, found.transformations
     hold, several = cycle.holds[-1], len(cycle.holds) > 1
     before = run.temperature[cycle.cooling.start : hold.rows.start + 1]
@@ -136,18 +187,12 @@ def _kind_of_hold(
         return Kind.HOLD_BELOW_MS if martensite else Kind.TRANSFORMED_BEFORE_HOLD
     # Some 10 % of martensite may have formed between the quench's last row and the hold's first.
     gain, doubt = course.gain_on_arrival(run, hold)
-    if (
-        kinetics.outcome == "unresolved"
-        or found.kind == Kind.UNRESOLVED_HOLD
-        or gain - doubt > 8e-4
-    ):
+    if Kind.UNRESOLVED_HOLD in (kinetics.outcome, found.kind) or gain - doubt > 8e-4:
         return Kind.UNRESOLVED_HOLD
-    if run.deformation:
-        return Kind.DEFORMED_HOLD
-    fault = kinetics.outcome != "shrinking" and course.check_hold(
-        run, hold, kinetics, quench, final
-    )
-    return _KINDS[kinetics.outcome] if _is_sound(found, "hold", fault or None) else Kind.UNEXPLAINED
+    if run.deformation or kinetics.outcome == Kind.SHRINKING_HOLD:
+        return Kind.DEFORMED_HOLD if run.deformation else Kind.SHRINKING_HOLD
+    fault = course.check_hold(run, hold, kinetics, legs)
+    return kinetics.outcome if _is_sound(found, "hold", fault) else Kind.UNEXPLAINED
 
 
 def _read_kinetics(found: Analysis, kinetics: Kinetics, quench: Leg | None) -> None:
@@ -186,7 +231,7 @@ def _read_final_cooling(found: Analysis, leg: Leg) -> None:
     kind, (top, end) = found.kind, leg.temperature[[0, -1]].tolist()
     idle, ordinary = kind == Kind.NO_TRANSFORMATION, kind in (Kind.HOLD, Kind.UNFINISHED_HOLD)
     stages, bound, _ = read_cooling(leg, found.method, None, AFTER_IDLE_HOLD if idle else RETAINED)
-    found.add(stages)
+    found.transformations += stages
     start = next((each.start for each in stages if each.martensite), None)
     # Steel that does not transform expands by over 7 µm/m per K.
     flat = max(leg.line(0, 15).slope, leg.line(0, 40).slope) < 7e-6
@@ -194,21 +239,16 @@ def _read_final_cooling(found: Analysis, leg: Leg) -> None:
         found.notes.append("The final cooling shows no baseline, so it gives no martensite start.")
     elif stages and not stages[0].martensite:
         found.notes.append("Ferrite or bainite seems to have formed after the hold.")
-        if kind == Kind.HOLD:
-            found.readings["Ms_RA"] = stages[0].start
-        elif kind == Kind.UNFINISHED_HOLD:
-            # The bainite went on growing, so any martensite is not that of the hold's austenite.
-            found.readings["Ms_RA"] = Value(stages[0].start.number + _LAST_K, "<")
-        elif not idle:
-            found.readings["Ms_secondary"] = start or stages[0].start
+        if ordinary:
+            # If the bainite went on growing, any martensite is not that of the hold's austenite.
+            bound = Value(stages[0].start.number + _LAST_K, "<")
+            found.readings["Ms_RA"] = stages[0].start if kind == Kind.HOLD else bound
     elif start is None:
         found.readings["Ms_RA"] = bound
-    elif start.number < end + _LAST_K:
-        found.readings["Ms_RA"] = Value(end + _LAST_K, "<")
-    elif ordinary and not _lasts(leg, start):
+    elif start.number < end + _LAST_K or (ordinary and not _lasts(leg, start)):
         margin = max(_LAST_K, 2 * (start.uncertainty or 0))
         found.readings["Ms_RA"] = Value(round(start.number + margin, 1), "<")
-        found.notes.append("A faint expansion on the final cooling may be martensite or a wave.")
+        found.notes.append("A faint or late expansion on the final cooling may be no martensite.")
     else:
         found.readings["Ms_RA" if ordinary else "Ms" if idle else "Ms_secondary"] = start
 

@@ -7,12 +7,14 @@ from functools import reduce
 
 import numpy as np
 
-from lab_data.dilatometry.cleaning import STEEL_EXPANSION, USUAL_SPECIMEN_MM, thermal_expansion
+from lab_data.dilatometry import cleaning
+from lab_data.dilatometry.cleaning import STEEL_EXPANSION, USUAL_SPECIMEN_MM, Trace, clean
 from lab_data.dilatometry.curve import Array, Curve
+from lab_data.dilatometry.programme import find_programme
 from lab_data.dilatometry.table import RunTable
-from lab_data.dilatometry.unlabelled import settle_unit
+from lab_data.dilatometry.treatment import mean_rate
 from lab_data.errors import Refusal
-from lab_data.units import conversion, find_unit
+from lab_data.units import ZERO_CELSIUS, conversion, find_unit
 
 COLUMNS_HINT = (
     "Name the columns in order, with their units: --columns time:s,temperature:C,length:um "
@@ -121,7 +123,7 @@ def make_curve(table: RunTable, labels: Sequence[Label]) -> Curve:
             length = _convert(table, values["length"], label, "µm")
             curve = replace(curve, length=length, specimen_mm=_specimen_mm(table))
     unstated = [each for each in ("temperature", "time") if each in named and not named[each].unit]
-    return reduce(settle_unit, unstated, replace(curve, name=table.name))
+    return reduce(_settle_unit, unstated, replace(curve, name=table.name))
 
 
 def _convert(table: RunTable, values: Array, label: Label, unit: str) -> Array:
@@ -138,12 +140,57 @@ def _likely_unit(label: Label, curve: Curve) -> str:
         strains["ppm"] = 1e-6
     else:
         strains |= {"mm": 1 / USUAL_SPECIMEN_MM, "µm": 1e-3 / USUAL_SPECIMEN_MM}
-    size = thermal_expansion(*curve.channels()[1:])[0] or STEEL_EXPANSION
+    size = cleaning.thermal_expansion(*curve.channels()[1:])[0] or STEEL_EXPANSION
     return min(strains, key=lambda unit: abs(np.log(size * strains[unit] / STEEL_EXPANSION)))
 
 
 def _specimen_mm(table: RunTable) -> float | None:
-    for row in table.heading:
-        if (match := _SPECIMEN_LENGTH.search(" ".join(row))) and "mm" in match[0]:
-            return float(match[1].replace(",", ".")) or None
-    return None
+    found = _SPECIMEN_LENGTH.finditer("\n".join(map(" ".join, table.heading)))
+    return next((float(m[1].replace(",", ".")) or None for m in found if "mm" in m[0]), None)
+
+
+def _settle_unit(curve: Curve, channel: str) -> Curve:
+    """The curve with its ``"time"`` in s, or ``"temperature"`` in °C, from the unit that fits."""
+    fitting = (_time_units if channel == "time" else _temperature_units)(clean(curve))
+    if len(fitting) != 1:
+        doubt = f"the run could be in {' or in '.join(fitting)}" if fitting else "no usual one fits"
+        raise Refusal(
+            f"{curve.name} gives no unit of {channel}, and {doubt}. Write the unit in the header, "
+            "as in 'Time [s]', or give it with --columns, as in time:s,temperature:C,length:um."
+        )
+    ((unit, (factor, offset)),) = fitting.items()
+    note = f"The file gives no unit of {channel}; only {unit} fits the run."
+    values = getattr(curve, channel) * factor + offset
+    return replace(curve, **{channel: values}, notes=(*curve.notes, note))
+
+
+def _temperature_units(run: Trace) -> dict[str, tuple[float, float]]:
+    """The units that fit, with factor and offset. A run from room temperature to cold is sure."""
+    units = {"°C": (1.0, 0.0), "K": (1.0, -ZERO_CELSIUS), "°F": (5 / 9, -160 / 9)}
+    as_is, kelvin, fahrenheit = (run.temperature * a + b for a, b in units.values())
+    could_be_kelvin = kelvin.min() > 0 and 150 < kelvin.max() <= 1450
+    is_kelvin = kelvin.max() <= 1450 and 5 < kelvin[0] < 45 and kelvin[-1] < 150
+    fits = [as_is.max() <= 1450 and not is_kelvin, is_kelvin or could_be_kelvin]
+    # Fahrenheit is rare, so it is thought of only where nothing else fits.
+    fits.append(not any(fits) and fahrenheit.max() <= 1450 and 5 < fahrenheit[0] < 45)
+    return {unit: units[unit] for unit, fit in zip(units, fits, strict=True) if fit}
+
+
+def _time_units(run: Trace) -> dict[str, tuple[float, float]]:
+    """The units, with factor and offset, in which a lab could have run these ramps and soak."""
+    # On a clock that lasts a day, no soak or hold is too short to be found.
+    stretch = 86_400 / np.ptp(run.clock)
+    cycle = find_programme(replace(run, clock=run.clock * stretch))
+    soak = cycle.soak.duration / stretch if cycle.soak and cycle.soak.rows.start else 0
+    heating, cooling = (mean_rate(run, rows, whole=True) for rows in (cycle.heating, cycle.cooling))
+    # Each duration, of the soak or of a kelvin, with its usual range in seconds.
+    durations = [
+        (soak, 10, 3 * 3600),
+        (heating and 1 / heating.number, 1 / 400, 200),
+        (cooling and 1 / cooling.number, 1 / 400, 0.5 if cycle.holds else 200),
+    ]
+    return {
+        unit: (seconds, 0)
+        for unit, seconds in {"s": 1, "min": 60, "h": 3600, "ms": 1e-3}.items()
+        if all(low <= time * seconds <= high for time, low, high in durations if time)
+    }

@@ -9,19 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lab_data.dilatometry import tangents
 from lab_data.dilatometry.cleaning import STEEL_EXPANSION
 from lab_data.dilatometry.findings import Expansion
-from lab_data.dilatometry.legs import COARSE_K, Leg
+from lab_data.dilatometry.fitting import GAP_CLOSES_AT
+from lab_data.dilatometry.legs import COARSE_K, Leg, StraightLine
 from lab_data.dilatometry.martensite import Austenite, fit_martensite
-from lab_data.dilatometry.tangents import (
-    HOTTEST_MARTENSITE,
-    OFFSET,
-    Flank,
-    Method,
-    Reading,
-    find_dip,
-    find_flank,
-)
+from lab_data.dilatometry.tangents import HOTTEST_MARTENSITE, OFFSET, Flank, Method, Reading
 from lab_data.records import Value
 
 QUENCH_RATE, HARD_QUENCH_RATE = 10.0, 25.0
@@ -72,7 +66,8 @@ def read_cooling(
         else:
             hottest = 480 if rate and fit.misfit <= _TIGHT else 450
             martensite = fit.misfit <= _LOOSE and fit.start <= hottest
-        sd = math.hypot(fit.spread, _ROUNDING_K, spacing / (20 if martensite else 2))
+        between_rows = min(spacing, 150) / (20 if martensite and fit.chance > 0.99 else 2)
+        sd = math.hypot(fit.spread, _ROUNDING_K, between_rows)
         start = Value(round(fit.start, 1), uncertainty=round(sd, 1))
         finish, whole = Value(float(leg.temperature[-1]), "<"), Value(1.0, uncertainty=0.0)
         # The length is least sure where the gas stops.
@@ -93,27 +88,27 @@ def _by_tangents(leg: Leg, method: Method, rate: float | None, least: float) -> 
     """The expansions in order of cooling, if the first is at least the strain ``least``."""
     onsets, last = _find_onsets(leg, rate, least), len(leg) - 1
     limits = [ridge for ridge, _ in onsets[1:]] + [last]
-    found: list[Expansion] = []
-    done = Value(0.0, uncertainty=0.0)
+    stages = []
     for (_, before), limit in zip(onsets, limits, strict=False):
-        martensite, first = _is_martensite(before, limit, rate), onsets[0][1]
+        martensite = _is_martensite(before, limit, rate)
         # Whatever follows the start of martensite is more martensite.
-        final = martensite or limit == last
-        after = find_flank(leg, before.dip, last if final else limit, tail=True)
+        after = tangents.find_flank(leg, before.dip, last if martensite else limit, tail=True)
+        stages.append((martensite, before, after))
+        if martensite:
+            break
+    if not stages:
+        return []
+    found, austenite = [], stages[0][1].baseline
+    fractions = _lever_rule(leg, austenite, [after.point for *_, after in stages[:-1]])
+    for (martensite, before, after), fraction in zip(stages, fractions, strict=True):
         start = before.offset() if method == "offset" else before.crossing()
         finish = after.offset() if method == "offset" else after.departure()
-        if final and (
-            after.baseline.slope < 0.4 * first.baseline.slope or last - after.point <= 20
-        ):
+        goes_on = after.baseline.slope < 0.4 * austenite.slope or last - after.point <= 20
+        if goes_on and after is stages[-1][2]:
             finish = Reading(Value(float(leg.temperature[after.point]), "<"))
-        total = _lever_rule(first, last if final else after.point)
-        sd = math.hypot(total.uncertainty or 0, done.uncertainty or 0)
-        fraction = Value(round(max(0, total.number - done.number), 2), uncertainty=round(sd, 2))
         gap = float(leg.strain[after.point] - before.baseline.at(leg.temperature[after.point]))
-        lines, done = start.constructions + finish.constructions, total
+        lines = start.constructions + finish.constructions
         found.append(Expansion(martensite, start.value, finish.value, fraction, gap, lines))
-        if final:
-            break
     return found
 
 
@@ -133,8 +128,8 @@ def _find_onsets(leg: Leg, rate: float | None, least: float) -> list[tuple[int, 
     for ridge, stop in pairwise([*ridges, last]):
         if not len(own := falls[(ridge <= falls) & (falls < stop)]):
             continue
-        dip = find_dip(leg, own[0], min(own[-1] + 20, stop))
-        flank = find_flank(leg, dip, ridge if onsets else 0)
+        dip = tangents.find_dip(leg, own[0], min(own[-1] + 20, stop))
+        flank = tangents.find_flank(leg, dip, ridge if onsets else 0)
         beyond = min(dip.point + (80 if onsets else 40), last)
         gap = leg.strain[beyond] - flank.baseline.at(leg.temperature[beyond])
         level = float(np.median(slopes[max(0, flank.point - 120) : flank.point + 1]))
@@ -179,17 +174,11 @@ def _is_martensite(onset: Flank, limit: int, rate: float | None) -> bool:
     return onset.crossing().value.number <= hottest
 
 
-def _lever_rule(first: Flank, point: int) -> Value:
-    """The share transformed at ``point``, between the line of austenite and that of the product.
-
-    The line of austenite is drawn far from where it was seen, so its slope sets the uncertainty.
-    """
-    leg, austenite = first.leg, first.baseline
-    start, here, end = leg.temperature[[first.point, point, -1]]
-    # Ferrite's coefficient of expansion is 58 to 72 % of austenite's.
-    ratio = leg.line(len(leg) - 40, len(leg)).slope / max(austenite.slope, _LEAST_BEND)
-    slopes = austenite.slope * np.array([1, 0.9, 1.1])
-    parent = austenite.at(start) + slopes * (here - start)
-    product = leg.strain[-1] + np.clip(ratio, 0.58, 0.72) * slopes * (here - end)
-    shares = np.clip((leg.strain[point] - parent) / np.maximum(product - parent, 1e-9), 0, 1)
-    return Value(float(shares[0]), uncertainty=float(np.ptp(shares)) / 2)
+def _lever_rule(leg: Leg, austenite: StraightLine, borders: list[int]) -> list[Value]:
+    """Each stage's share of all that transformed, given the points at which they meet."""
+    # The line of austenite is drawn far from where it was seen, so its slope is uncertain.
+    heat, strain = leg.temperature[[*borders, -1]], leg.strain[[*borders, -1]]
+    gaps = strain - austenite.at(heat) + np.outer([0, 2e-6], heat[0] + 100 - heat)
+    formed = (gaps / (1 - heat.clip(max=900) / GAP_CLOSES_AT)).clip(1e-9)
+    pairs = np.diff((formed / formed[:, -1:]).clip(0, 1), prepend=0).clip(0).T.tolist()
+    return [Value(round(a, 2), "=", round(abs(a - b), 2)) for a, b in pairs]

@@ -22,15 +22,15 @@ _SETTLING_S, _SURGE_K, _TEMPERING_BELOW = 8.0, 100.0, 550.0
 _RIDGE = 1e-3
 
 
-def check_hold(
-    run: Trace, hold: Dwell, kinetics: Kinetics, quench: Leg | None, final: Leg | None
-) -> str | None:
-    """Fits a sum of Avrami curves. The gauge must also respond afterwards as it did before."""
+def check_hold(run: Trace, hold: Dwell, kinetics: Kinetics, legs: list[Leg | None]) -> str | None:
+    """Fits a sum of Avrami curves. The gauge must respond alike on the run's three ``legs``."""
     if fault := _check_log(run, slice(hold.rows.start, hold.rows.stop + 1)):
         return fault
+    heating, quench, final = legs
     if quench and final and len(final) > 60:
         # What a hold leaves expands by between half as much as austenite and as much.
-        after = final.slopes(15)[0] / np.median(quench.slopes(15)[0])
+        ferrite = np.median(heating.slopes(15)[0]) if heating and len(heating) > 300 else np.inf
+        after = final.slopes(15)[0] / min(np.median(quench.slopes(15)[0]), 1.7 * ferrite)
         if after[15:30].min() > 1.3 or (after if kinetics.slipped else abs(after)).max() < 0.5:
             return "The gauge responds to heat otherwise than before, by the end"
     rise = kinetics.rise
@@ -55,9 +55,8 @@ def _exponents(kinetics: Kinetics, scales: Array) -> Array:
     rise, start = kinetics.rise, kinetics.levels[0]
     # The rise counts from where it would have begun without the dip of the first seconds.
     first, second = np.interp([_SETTLING_S, 2 * _SETTLING_S], rise.time, rise.strain)
-    risen = np.maximum.accumulate(rise.strain) - np.clip(
-        2 * first - second, start, start + DEEPEST_DIP
-    )
+    zero = np.clip(2 * first - second, start, start + DEEPEST_DIP)
+    risen = np.maximum.accumulate(rise.strain) - zero
     log_times = np.interp(risen[-1] * np.arange(20) / 20, risen, np.log(rise.time + 1e-3))
     spans = np.diff(log_times[1:]) + 1e-3
     quickest = np.maximum(np.minimum.accumulate(spans), np.minimum.accumulate(spans[::-1])[::-1])
@@ -121,10 +120,8 @@ def has_pause(run: Trace, cooling: slice, ms: float) -> bool:
     """
     coldest = np.minimum.accumulate(run.temperature[cooling])
     marks = np.arange(min(coldest[0] - 20, 590), max(ms - 25, coldest[-1] + 20), -5.0)
-    surplus = run.strain - AUSTENITE_EXPANSION * run.temperature
-    at_marks = np.array(
-        [np.interp(-marks, -coldest, each[cooling]) for each in (run.clock, surplus)]
-    )
+    channels = np.array([run.clock, run.strain - AUSTENITE_EXPANSION * run.temperature])
+    at_marks = np.array([np.interp(-marks, -coldest, each) for each in channels[:, cooling]])
     # The seconds and the strain of each 20 K, against the 20 K before.
     spent = at_marks[:, 4:] - at_marks[:, :-4]
     paused = spent[:, 4:] > np.maximum(np.array([[2], [3e-4]]), 4 * spent[:, :-4])

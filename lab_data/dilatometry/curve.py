@@ -12,9 +12,6 @@ from lab_data.records import File
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-LARGEST_NUMBER = 1e12
-"""An instrument writes more than this only for a reading that it lacks."""
-
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -49,7 +46,8 @@ class Curve:
         if not np.shape(time) == np.shape(temperature) == np.shape(signal):
             raise Refusal(f"{self.name}: the reader gave channels of unequal length.")
         numbers = np.array([time, temperature, signal], dtype=float)
-        return numbers[:, (np.abs(numbers) < LARGEST_NUMBER).all(axis=0)]
+        # An instrument writes a huge number for a reading that it lacks.
+        return numbers[:, (np.abs(numbers) < 1e12).all(axis=0)]
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lab_data.dilatometry.analysis import Analysis
 from lab_data.dilatometry.cleaning import FULL_TRANSFORMATION
 from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.findings import Analysis
 from lab_data.dilatometry.hold import Kinetics
 from lab_data.records import Value
 

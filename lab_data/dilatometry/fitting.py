@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lab_data.dilatometry.curve import Array, Mask
+from lab_data.dilatometry.curve import Array
 
 GAP_CLOSES_AT = 1200.0
 """°C, where the lines of ferrite and austenite would meet."""
@@ -41,8 +41,8 @@ class ShapePosterior:
     """Each shape's posterior probability, and the posterior mean of its size."""
     misfit: float
     """The strain by which the rows miss the shapes."""
-    faulty: Array
-    """Each row's chance of being a spike, or the first after a slip."""
+    faults: Array
+    """For each row, the expected strain of a spike in it or a slip before it."""
 
 
 def grid(*axes: ArrayLike) -> Array:
@@ -56,14 +56,16 @@ def weigh_shapes(
     shapes: Array,
     log_prior: Array,
     size: tuple[float, float],
-    suspect: Mask | None = None,
+    temperatures: Array | None = None,
 ) -> ShapePosterior:
     """The posterior over ``shapes`` (shapes, rows), given strains ``y`` less their usual baseline.
 
     ``covariance`` is that of the baseline and the noise, and ``size`` is the prior mean and
-    standard deviation of a shape's size. Only a ``suspect`` row may be a spike, or follow a slip.
+    standard deviation of a shape's size. If the rows' ``temperatures`` are given, a row after a
+    gap of over 12 K may be a spike or follow a slip, since cleaning could not have seen that.
     """
-    spikes = np.eye(len(y))[slice(0) if suspect is None else suspect]
+    gaps = np.diff(0 * y if temperatures is None else temperatures)
+    spikes = np.eye(len(y))[1:][np.abs(gaps) > 12]
     faults = _FAULT * np.vstack([0 * y, spikes, spikes.cumsum(axis=1)])
     odds = np.repeat([1, _SPIKE_ODDS, _SLIP_ODDS], [1, len(spikes), len(spikes)])
     variances, axes = np.linalg.eigh(covariance)
@@ -79,11 +81,13 @@ def weigh_shapes(
     log += np.log(weights).sum(axis=2, keepdims=True) / 2 + log_prior.reshape(-1, 1)
     joint = np.exp((log - log.max()).clip(-200)) / np.sqrt(precision)
     joint *= odds / np.sqrt(fault_precision) / _MISFITS[:, None, None]
+    joint, sizes = joint / joint.sum(), projection / precision
+    struck = np.abs(in_data - sizes * in_shape) * _FAULT / np.sqrt(fault_precision)
     return ShapePosterior(
-        chances=joint.sum(axis=(0, 2)) / joint.sum(),
-        sizes=size[0] + np.average(projection / precision, axis=(0, 2), weights=joint),
-        misfit=float(np.exp(np.average(np.log(_MISFITS), weights=joint.sum(axis=(1, 2))))),
-        faulty=joint.sum(axis=(0, 1))[1:] @ np.vstack([spikes, spikes]) / joint.sum(),
+        chances=joint.sum(axis=(0, 2)),
+        sizes=size[0] + np.average(sizes, axis=(0, 2), weights=joint),
+        misfit=float(np.exp(np.log(_MISFITS) @ joint.sum(axis=(1, 2)))),
+        faults=(joint * struck).sum(axis=(0, 1))[1:] @ np.vstack([spikes, spikes]),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lab_data.dilatometry.fitting import GAP_CLOSES_AT, grid, mean_and_sd, weigh_shapes
-from lab_data.dilatometry.legs import Leg, after_gaps
+from lab_data.dilatometry.legs import Leg
 from lab_data.dilatometry.tangents import Flank, Method, Reading, find_dip, find_flank
 from lab_data.records import Value
 
@@ -70,7 +70,7 @@ def _fit_s_curve(leg: Leg, middle: float) -> dict[str, Value]:
     covariance = lines.T @ lines + leg.row_noise**2 * np.eye(len(x))
     prior = -((np.log(skew) / 0.2) ** 2) / 2 - (np.log(width / 80) / 0.5) ** 2 / 2
     y = y - y.mean() - 16e-6 * warmth
-    found = weigh_shapes(y, covariance, shapes, prior, (8e-3, 3e-3), after_gaps(x))
+    found = weigh_shapes(y, covariance, shapes, prior, (8e-3, 3e-3), x)
     ends = [mean_and_sd(each, found.chances) for each in (start, start + width)]
     seen = found.chances @ found.sizes > 3e-3 and sum(ends[1]) + _BASELINE_AFTER_K < x[-1]
     unseen = math.hypot(_SHAPE_K, np.median(np.diff(x)) / 4)

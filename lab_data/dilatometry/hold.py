@@ -2,20 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
-from lab_data.dilatometry.cleaning import AUSTENITE_EXPANSION, Trace
+from lab_data.dilatometry.cleaning import MIXED_EXPANSION, Trace
 from lab_data.dilatometry.curve import Array
+from lab_data.dilatometry.findings import Kind
 from lab_data.dilatometry.fitting import burr, grid, mean_and_sd, weigh_shapes
 from lab_data.dilatometry.programme import Dwell
 from lab_data.dilatometry.robust import bin_means, noise, running_median, steps
 from lab_data.records import Value
 
-Outcome = Literal["finished", "unfinished", "shrinking", "nothing", "unresolved"]
-
-T90_SHARE = 0.15
+_T90_SHARE = 0.15
 """A t90 that is less certain than this share of itself is given as a bound."""
 _SETTLING_S, DEEPEST_DIP = 4.0, 2.5e-4
 """In these first seconds of a hold the length dips so far, as the specimen's ends catch up."""
@@ -23,8 +21,6 @@ _LEAST_RISE = 3e-4
 """Strain; about 4 % of bainite."""
 _USUAL_DRIFT = 9e-5
 """Strain over a hold of up to an hour, as a standard deviation. It grows as a random walk's."""
-_BAINITE_SHRINKS = 8e-4
-"""By how much less a specimen expands per kelvin, for each unit of strain that it has gained."""
 _EXPONENTS = np.geomspace(0.6, 6, 40)
 _TAILS, _TAIL_ODDS = [0.5, 0.75, 1, 1.4, 2, 3, 6, 1000], [0.3, 0.6, 1, 1, 1, 1, 1, 5]
 """The S-curves that a hold may follow; see `burr`."""
@@ -61,7 +57,8 @@ class Rise:
 class Kinetics:
     """What happened during a hold."""
 
-    outcome: Outcome
+    outcome: Kind
+    """As far as the hold itself tells."""
     t90: Value
     """A bound, unless the hold is finished and well logged."""
     gain: tuple[float, float]
@@ -79,53 +76,56 @@ class Kinetics:
 def read_hold(run: Trace, hold: Dwell) -> Kinetics:
     time = np.maximum(run.clock[hold.rows] - hold.began, 0)
     swing = np.nan_to_num(run.temperature[hold.rows] - hold.temperature)
-    gained = np.clip(run.strain[hold.rows] - run.strain[hold.rows.start], 0, 8e-3)
-    raw = run.strain[hold.rows] - (AUSTENITE_EXPANSION - _BAINITE_SHRINKS * gained) * swing
+    raw = run.strain[hold.rows] - MIXED_EXPANSION * swing
     row_noise = noise(raw, time)
     rise, slipped = _smoothed(time, raw, row_noise)
     settled = rise.strain[rise.time >= min(_SETTLING_S, time[-1] / 4)]
     settled[2:-2] = running_median(settled, 5)[2:-2]
     climb, last = settled[: np.argmax(settled) + 1], float(settled[-1])
     start, zero_sd, early = _find_zero(time, raw, row_noise, rise, climb.min())
-    height, least, ripple = climb[-1] - start, max(_LEAST_RISE, 4 * row_noise), rise.tail(0.25)[2]
-    outcome: Outcome
-    end, sd, drift, drift_sd = last, ripple, 0.0, 0.0
+    height, least = climb[-1] - start, max(_LEAST_RISE, 4 * row_noise)
+    end, sd, drift, drift_sd = last, rise.tail(0.25)[2], 0.0, 0.0
     if height < least or (np.ptp(climb) < least and height < 3 * least and not early):
         start = end = float(np.median(settled[: max(3, len(settled) // 4)]))
-        outcome = "shrinking" if climb[-1] - last > 3 * least else "nothing"
+        outcome = Kind.SHRINKING_HOLD if climb[-1] - last > 3 * least else Kind.NO_TRANSFORMATION
     elif max(early, np.diff(rise.strain).max()) > 0.6 * height:
         # What comes mostly within one row may be martensite, or a slip of the rod.
-        outcome = "unresolved"
+        outcome = Kind.UNRESOLVED_HOLD
     else:
-        drift, to_come, drift_sd = _fit_tail(rise, start, height)
-        levelled = rise.less(drift)
-        plateau, slope, ripple = levelled.tail(0.12)
-        t90 = levelled.time_to(start + 0.9 * (plateau - start))
-        # Drift lifts the curve at t90 too, so only the rest of it moves t90.
-        unsure = 0.9 * to_come + (0.9 - t90 / time[-1]) * drift_sd
-        latest = levelled.time_to(start + 0.9 * (plateau - start) + unsure)
-        level = slope < 0.07 * height + 30 * ripple and t90 < 0.7 * time[-1]
-        fell = climb[-1] - last > 0.05 * height + 3 * (row_noise + sd)
-        if fell and min(drift / 5, slope) < -0.05 * height:
-            outcome, end, drift = "shrinking", climb[-1], 0.0
-        elif level and latest < (1 + T90_SHARE) * t90 and drift_sd < height / 10:
-            outcome, end, sd = "finished", plateau, math.hypot(1.5 * ripple, 0.8 * unsure)
-        else:
-            # Less what may be drift, the bound on t90 holds either way.
-            drift = float(np.clip(drift + drift_sd / 2 * (drift > _USUAL_DRIFT), 0, height / 2))
-            outcome, end, sd = "unfinished", last - drift, ripple
+        outcome, end, sd, drift, drift_sd = _judge_ending(rise, start, climb[-1], last)
     gain, gain_sd = end - start, drift_sd / 2
-    if outcome != "finished":
+    if outcome != Kind.HOLD:
         # The hold went on between its last row and its end.
         unseen = rise.tail(0.05)[1] * max(hold.duration / rise.time[-1] - 1, 0)
         gain = last + unseen - start
         # A loss of length is all the instrument's, and of a gain seldom over an eighth.
         gain_sd = math.hypot(max(_USUAL_DRIFT, min(drift, gain / 8), -gain / 1.5), unseen / 2)
-    rise = rise.less(drift)
-    found = _t90(rise, start, end, math.hypot(sd, zero_sd / 10), outcome == "finished")
-    found = Value(_rounded(hold.duration), ">") if outcome == "nothing" else found
-    gain_sd = math.hypot(sd, gain_sd, zero_sd)
-    return Kinetics(outcome, found, (gain, gain_sd), early, rise, (start, end), slipped)
+    rise, gain_sd = rise.less(drift), math.hypot(sd, gain_sd, zero_sd)
+    t90 = _t90(rise, start, end, math.hypot(sd, zero_sd / 10), outcome == Kind.HOLD)
+    t90 = Value(_rounded(hold.duration), ">") if outcome == Kind.NO_TRANSFORMATION else t90
+    return Kinetics(outcome, t90, (gain, gain_sd), early, rise, (start, end), slipped)
+
+
+def _judge_ending(
+    rise: Rise, start: float, top: float, last: float
+) -> tuple[Kind, float, float, float, float]:
+    """How a rise ended; then the strain of 100 % and the drift, each with its uncertainty."""
+    height, seconds = top - start, rise.time[-1]
+    drift, to_come, drift_sd = _fit_tail(rise, start, height)
+    plateau, slope, ripple = (levelled := rise.less(drift)).tail(0.12)
+    fell = top - last > 0.05 * height + 3 * (rise.noise.max() + rise.tail(0.25)[2])
+    if fell and min(drift / 5, slope) < -0.05 * height:
+        return Kind.SHRINKING_HOLD, top, ripple, 0, 0
+    t90 = levelled.time_to(start + 0.9 * (plateau - start))
+    # Drift lifts the curve at t90 too, so only the rest of it moves t90.
+    unsure = 0.9 * to_come + (0.9 - t90 / seconds) * drift_sd
+    latest = levelled.time_to(start + 0.9 * (plateau - start) + unsure)
+    level = slope < 0.07 * height + 30 * ripple and t90 < 0.7 * seconds
+    if level and latest < (1 + _T90_SHARE) * t90 and drift_sd < height / 10:
+        return Kind.HOLD, plateau, math.hypot(1.5 * ripple, 0.8 * unsure), drift, drift_sd
+    # Less what may be drift, the bound on t90 holds either way.
+    drift = float(np.clip(drift + drift_sd / 2 * (drift > _USUAL_DRIFT), 0, height / 2))
+    return Kind.UNFINISHED_HOLD, last - drift, ripple, drift, drift_sd
 
 
 def _smoothed(time: Array, strain: Array, row_noise: float) -> tuple[Rise, bool]:
@@ -231,7 +231,7 @@ def _t90(rise: Rise, start: float, end: float, sd: float, finished: bool) -> Val
     # A chord between two rows cuts the corner of the curve.
     chord = min(2 * (after - t90) * (t90 - before) / max(t90, 0.1), (after - before) / 2)
     error = math.hypot((later - sooner) / 2, chord, rise.time[0] / 2.5, 0.5)
-    if error > T90_SHARE * t90:
+    if error > _T90_SHARE * t90:
         return Value(_rounded(min(before, rise.time_to(level - 3 * sd)) - rise.time[0]), ">")
     return Value(_rounded(t90), "=", _rounded(error)) if finished else Value(_rounded(t90), ">")
 

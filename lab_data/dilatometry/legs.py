@@ -7,22 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lab_data.dilatometry.cleaning import Trace
-from lab_data.dilatometry.curve import Array, Mask
-from lab_data.dilatometry.robust import (
-    bin_means,
-    noise,
-    robust_sd,
-    roughness,
-    running_median,
-    steps,
-)
+from lab_data.dilatometry.curve import Array
+from lab_data.dilatometry.robust import bin_means, noise, running_median, steps
 
-_SHORTEST_K = 20
-_FEWEST_POINTS, _MOST_POINTS = 8, 60
 COARSE_K = 6
 """Rows further apart than this blur an onset."""
-_FASTEST = 2e-4
-"""Strain per kelvin that no transformation reaches."""
 
 
 class StraightLine(NamedTuple):
@@ -49,6 +38,8 @@ class Leg:
     """Of the strain at each point. It is larger where the file has fewer rows a kelvin."""
     spacing: Array
     """Kelvins between the rows of the file, at each point."""
+    slips: Array
+    """The strain of the steps that were taken out within 10 K of each point."""
     points: Array
     """The temperatures and strains that were measured, a kelvin's rows as one; shape (2, n)."""
     row_noise: float
@@ -72,27 +63,18 @@ class Leg:
         points = np.arange(len(self))
         start = np.clip(points - before, 0, len(self) - 2)
         stop = np.clip(points + (before if after is None else after) + 1, start + 2, len(self))
-        count = stop - start
-
-        def total(values: Array) -> Array:
-            running = np.concatenate([[0], np.cumsum(values)])
-            return running[stop] - running[start]
-
-        x, y = self.temperature, self.strain
+        x, y, count = self.temperature, self.strain, stop - start
+        running = np.cumsum(np.insert([x, y, x * y], 0, 0, axis=1), axis=1)
+        sum_x, sum_y, sum_xy = running[:, stop] - running[:, start]
         spread = count * (count**2 - 1) / 12
-        return (total(x * y) - total(x) * total(y) / count) / spread, self.noise / np.sqrt(spread)
+        return (sum_xy - sum_x * sum_y / count) / spread, self.noise / np.sqrt(spread)
 
     def binned(self, above: float = -np.inf) -> Array:
-        """The measured points, with close ones averaged but for the ends; shape (2, n)."""
+        """The measured points, averaged into 60 at most but for the ends; shape (2, n)."""
         x, y = self.points[:, self.points[0] > above]
-        bins = np.floor(np.abs(x - x[0]) * _MOST_POINTS / np.ptp(x))
+        bins = np.floor(np.abs(x - x[0]) * 60 / np.ptp(x))
         bins[[0, -1]] = -1, np.inf
         return bin_means(bins, x, y)[0]
-
-
-def after_gaps(temperatures: Array) -> Mask:
-    """The points so far from the one before that a spike or slip there was not taken out."""
-    return np.append(False, np.abs(np.diff(temperatures)) > 2 * COARSE_K)
 
 
 def make_leg(run: Trace, rows: slice) -> Leg | None:
@@ -108,30 +90,23 @@ def make_leg(run: Trace, rows: slice) -> Leg | None:
     onward[np.argmax(progress > progress.max() - 1) + 1 :] = False
     progress, strain = progress[onward], strain[onward]
     (x, y), count = bin_means(np.round(progress), progress, strain)
-    if x[-1] - x[0] < _SHORTEST_K:
+    if x[-1] - x[0] < 20:
         return None
-    spacing = np.gradient(x)
-    row_noise = noise(run.strain, run.clock)
-    if len(x) >= _FEWEST_POINTS:
-        rough = roughness(x, y)
-        weights = np.sqrt(running_median(count, 5)[1:-1])
-        # Between rows far apart, the curve's own bends would pass for noise.
-        close = spacing[1:-1] < COARSE_K
-        if np.count_nonzero(close) >= _FEWEST_POINTS:
-            row_noise = robust_sd((rough * weights)[close])
-        # A gas valve or a slipping rod moves the length at once; a transformation takes kelvins.
-        jumps = steps(x, y, 7 * min(robust_sd(rough), row_noise) + 2e-5)
-        sudden = (np.diff(x) <= COARSE_K) | (np.abs(jumps) > _FASTEST * np.diff(x))
-        # No rows follow the last few to show that a rise is not the start of martensite.
-        sudden[-3:] &= jumps[-3:] < 0
-        y = y - np.append(0, np.cumsum(jumps * sudden))
+    spacing, count = np.gradient(x), running_median(count, 5)
+    # Between rows far apart, the curve's own bends would pass for noise.
+    close = len(x) >= 8 and np.median(spacing) < COARSE_K
+    row_noise = noise(y, x) * np.median(count) ** 0.5 if close else noise(run.strain, run.clock)
+    # A gas valve or a slipping rod moves the length at once; a transformation takes kelvins.
+    jumps = steps(x, y, 7 * min(noise(y, x), row_noise) + 2e-5) * (np.diff(x) <= COARSE_K)
+    # No rows follow the last few to show that a rise is not the start of martensite.
+    taken = np.cumsum(np.r_[0, jumps[:-3], jumps[-3:].clip(max=0)])
     grid = np.arange(np.ceil(x[0]), x[-1])
-    gaps = np.diff(x)[np.clip(np.searchsorted(x, grid) - 1, 0, len(x) - 2)]
     return Leg(
         temperature=direction * grid,
-        strain=np.interp(grid, x, y),
-        noise=row_noise * np.sqrt(np.interp(grid, x, running_median(spacing / count, 5))),
-        spacing=gaps,
-        points=np.array([direction * x, y]),
+        strain=np.interp(grid, x, y - taken),
+        noise=row_noise * np.sqrt(np.interp(grid, x, running_median(spacing, 5) / count)),
+        spacing=np.diff(x).take(np.searchsorted(x, grid) - 1, mode="clip"),
+        slips=np.abs(np.interp(grid + 10, x, taken) - np.interp(grid - 10, x, taken)),
+        points=np.array([direction * x, y - taken]),
         row_noise=row_noise,
     )

@@ -10,16 +10,12 @@ import numpy as np
 
 from lab_data.dilatometry import fitting
 from lab_data.dilatometry.curve import Array
-from lab_data.dilatometry.legs import Leg, after_gaps
+from lab_data.dilatometry.legs import Leg
 
 _RATE, _RATE_SPREAD = 0.013, 0.28
 """The law's rate per kelvin, and the standard deviation of its logarithm."""
-_VALVE = 4e-4
-"""The strain by which a specimen at rest may differ from one in the stream of gas."""
 _USUAL_DEPTH_K = 70
 """A hold below Ms is seldom much further below it."""
-_LEAST_PACE = 8e-6
-"""Strain per kelvin at the start. Anything gentler is a bend in the baseline."""
 
 
 @dataclass(frozen=True)
@@ -41,25 +37,21 @@ AFTER_IDLE_HOLD = Austenite(8e-5, QUENCHED.gap, ((21e-6, 4e-6), *RETAINED.baseli
 
 @dataclass(frozen=True)
 class MartensiteFit:
-    """The posterior of the start."""
+    """The probability that anything formed, and the start's mean and standard deviation if so."""
 
     chance: float
-    """The probability that anything transformed within the rows."""
     start: float
     spread: float
-    """The mean and the standard deviation of the start, if it did."""
     ceiling: float
     """The start lies below this temperature, 199 times in 200."""
     misfit: float
-    """The strain by which the rows miss the law."""
     expansion: float
-    """The strain gained by the last row."""
+    """The strains by which the rows miss the law, and which was gained by the last row."""
 
 
 def fit_martensite(leg: Leg, austenite: Austenite, early: float | None = None) -> MartensiteFit:
     """If the leg ends in a hold, ``early`` is what that had gained by the leg's last row."""
-    x, y = leg.binned()
-    held = early is not None
+    (x, y), held = leg.binned(), early is not None
     if held and x[-2] - x[-1] < min(15, np.ptp(x) / len(x) / 2):
         # The temperature may have turned between these two rows, so their slope means nothing.
         x, y = np.delete([x, y], -2, axis=1)
@@ -67,7 +59,8 @@ def fit_martensite(leg: Leg, austenite: Austenite, early: float | None = None) -
     centres, widths = np.transpose([(y.mean(), 0.02), *austenite.baseline])
     y -= powers @ centres
     y[-1] -= early or 0
-    errors = np.hypot(leg.row_noise, np.r_[_VALVE, 0 * x[2:], (early or 0) / 2])
+    # The first row is of a specimen at rest, which differs from one in the stream of gas.
+    errors = np.hypot(leg.row_noise, np.r_[4e-4, 0 * x[2:], (early or 0) / 2])
     covariance = (powers * widths**2) @ powers.T + np.diag(errors**2)
 
     def on_grid(starts: Array, rates: int, closings: list[float]) -> MartensiteFit:
@@ -79,21 +72,20 @@ def fit_martensite(leg: Leg, austenite: Austenite, early: float | None = None) -
         shapes = fitting.koistinen_marburger(start - x, rate) * gap
         prior = (held * (x[-1] - start) / _USUAL_DEPTH_K - score**2 / 2)[:, 0]
         prior[~seen] += np.logaddexp.reduce(prior[seen]) - np.logaddexp.reduce(prior[~seen])
-        found = fitting.weigh_shapes(y, covariance, shapes, prior, austenite.gap, after_gaps(x))
+        found = fitting.weigh_shapes(y, covariance, shapes, prior, austenite.gap, x)
+        # An onset of under 8 µm/m per K is a bend in the baseline.
         pace = found.sizes * (rate * (1 - start / fitting.GAP_CLOSES_AT))[:, 0]
-        chances = found.chances * (pace > _LEAST_PACE) + 1e-300
+        chances = found.chances * (pace > 8e-6) + 1e-300
         chances /= chances.sum()
         mean, spread = fitting.mean_and_sd(start[seen], chances[seen])
         # What the law takes for a fault at the start may as well be a real burst.
-        first = int(np.argmax(x < mean))
-        if chances[seen].sum() < 0.99 or found.faulty[max(first - 1, 0) : first + 2].sum() > 0.5:
-            spread = np.hypot(spread, (x[first - 1] - x[first]) / 2)
+        burst = found.faults[max(int(np.argmax(x < mean)) - 1, 0) :][:3].sum()
+        spread = np.hypot(spread, 2 * burst / (_RATE * austenite.gap[0]))
         ceiling = np.quantile(start[:, 0], 0.995, weights=chances, method="inverted_cdf")
         expansion = float(chances @ (found.sizes * shapes[:, -1]))
         return MartensiteFit(chances[seen].sum(), mean, spread, ceiling, found.misfit, expansion)
 
     fit = on_grid(np.arange(x[-1], min(x[0] + 10, max(720, x[-1] + 10)), 2.0), 11, [1])
-    if fit.chance < 0.99 or fit.spread > 20:
-        return fit
     # Clean rows miss so coarse a grid by more than their noise.
-    return on_grid(fit.start + (3 * fit.spread + 8) * np.linspace(-1, 1, 41), 21, [0.87, 1, 1.2])
+    finer = fit.start + (3 * fit.spread + 8) * np.linspace(-1, 1, 41)
+    return on_grid(finer, 21, [0.87, 1, 1.2]) if fit.chance > 0.99 and fit.spread < 30 else fit

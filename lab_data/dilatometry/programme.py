@@ -117,9 +117,8 @@ def _as_dwell(run: Trace, start: int, stop: int, steady: float) -> Dwell | None:
     calm = drift <= 1.5 * steady or drift * max(10 * entering, 2.5 * leaving, 20) < 20 * seconds
     # A mere bend in the programme lasts no longer than 20 K of its ramps.
     fastest = min((each for each in (entering, leaving) if each), default=0)
-    lasting = rows.stop - rows.start > 2 and ended - began > 2 * fastest * (
-        level < _AUSTENITE_ABOVE
-    )
+    shortest = 2 * fastest if level < _AUSTENITE_ABOVE else 0
+    lasting = rows.stop - rows.start > 2 and ended - began > shortest
     return Dwell(rows, level, began, ended - began) if calm and lasting else None
 
 

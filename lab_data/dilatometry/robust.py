@@ -17,26 +17,17 @@ def bin_means(bins: Array, *series: Array) -> tuple[Array, Array]:
     return np.array([np.bincount(index, each) for each in series]) / count, count.astype(float)
 
 
-def robust_sd(residuals: Array) -> float:
-    """A standard deviation, from the median size."""
-    return 1.4826 * float(np.median(np.abs(residuals))) if len(residuals) else 0.0
-
-
-def roughness(x: Array, y: Array) -> Array:
-    """How far each inner point lies off the line through its neighbours, scaled to its noise."""
-    span = x[2:] - x[:-2]
-    share = np.divide(x[1:-1] - x[:-2], span, out=np.full(len(span), 0.5), where=span != 0)
-    between = y[:-2] + (y[2:] - y[:-2]) * share
-    return (y[1:-1] - between) / np.sqrt(1 + share**2 + (1 - share) ** 2)
-
-
 def noise(values: Array, clock: Array | None = None) -> float:
     """The scatter of single rows about a smooth course, and at least that of their rounding."""
     bends = np.abs(np.diff(values, 2))
     flips = bends[bends > 1e-9 * np.abs(values).max(initial=0)]
     rounding = flips.min() / np.sqrt(12) if len(flips) > len(bends) / 20 else 0.0
-    found = robust_sd(bends) / np.sqrt(6) if clock is None else robust_sd(roughness(clock, values))
-    return float(max(found, rounding))
+    # How far each inner row lies off the line through its neighbours.
+    widths = np.ones(len(values) - 1) if clock is None else np.diff(clock) + 1e-12
+    share = widths[:-1] / (widths[:-1] + widths[1:])
+    off = values[1:-1] - values[:-2] - (values[2:] - values[:-2]) * share
+    scaled = np.abs(off) / np.sqrt(1 + share**2 + (1 - share) ** 2)
+    return float(max(1.4826 * np.median(scaled), rounding)) if len(off) else 0.0
 
 
 def steps(x: Array, y: Array, least: Array | float) -> Array:

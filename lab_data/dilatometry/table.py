@@ -61,23 +61,8 @@ class RunTable:
         return numbers[filled]
 
     def _cells(self) -> pd.DataFrame:
-        self._check_size_and_ending(self.body)
-        try:
-            return pd.read_csv(
-                StringIO(self.body if self.delimiter == "," else self.body.replace(",", ".")),
-                sep=r"\s+" if self.delimiter == SPACES else self.delimiter,
-                names=range(self.width),
-                usecols=range(self.width),
-                index_col=False,
-                na_values=_MISSING,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-            )
-        except ValueError as error:
-            raise Refusal(f"{self.name} is damaged ({error}). Export the run again.") from error
-
-    def _check_size_and_ending(self, text: str) -> None:
+        """The body, parsed, unless it is too large or cut off."""
+        text = self.body
         if max(map(text.count, "\n\r")) > MAX_ROWS:
             raise Refusal(f"{self.name} is over the limit of {MAX_ROWS:,} rows. Export fewer.")
         lines = text.splitlines()
@@ -94,6 +79,20 @@ class RunTable:
                 f"{self.name} is truncated: it ends in the middle of a row. "
                 "Copy or export it again, once the run has ended."
             )
+        try:
+            return pd.read_csv(
+                StringIO(text if self.delimiter == "," else text.replace(",", ".")),
+                sep=r"\s+" if self.delimiter == SPACES else self.delimiter,
+                names=range(self.width),
+                usecols=range(self.width),
+                index_col=False,
+                na_values=_MISSING,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+            )
+        except ValueError as error:
+            raise Refusal(f"{self.name} is damaged ({error}). Export the run again.") from error
 
 
 @lru_cache(maxsize=1)

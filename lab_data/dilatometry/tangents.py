@@ -92,18 +92,14 @@ class Flank:
         # Noise hides the first of a departure, and a chord to the next row starts it too soon.
         spacing = leg.spacing[np.clip(self.point + inward, 0, len(leg) - 1)]
         shift = self._outward * (self.hidden / 2 - max(spacing - 2, 0) / 6)
-        blur = np.sqrt(leg.noise[self.point] * 15 / self._angle(chord))
-        return self._reading(
-            leg.temperature[self.point] + shift, chord, np.hypot(self.hidden, blur)
-        )
+        doubt = math.hypot(self.hidden, np.sqrt(leg.noise[self.point] * 15 / self._angle(chord)))
+        return self._reading(leg.temperature[self.point] + shift, chord, doubt)
 
     def offset(self) -> Reading:
         """Where the curve crosses the baseline, shifted by `OFFSET`. A bound if it never does."""
         leg, shift = self.leg, self._outward * OFFSET
-        before = self.far_end < self.dip.point
-        points = (
-            np.arange(len(leg) - 1, self.far_end - 1, -1) if before else range(self.far_end + 1)
-        )
+        side = 1 if self.far_end > self.dip.point else -1
+        points = np.arange(0 if side > 0 else len(leg) - 1, self.far_end + side, side)
         excess = (leg.strain - self.baseline.at(leg.temperature))[points] / shift - 1
         widest = int(np.argmax(excess))
         if excess[widest] <= 0:
@@ -116,9 +112,8 @@ class Flank:
     @property
     def _outward(self) -> int:
         """1 if the baseline is hotter than the dip, else -1."""
-        return (
-            1 if self.leg.temperature[self.far_end] > self.leg.temperature[self.dip.point] else -1
-        )
+        far, steepest = self.leg.temperature[[self.far_end, self.dip.point]]
+        return 1 if far > steepest else -1
 
     def _angle(self, line: StraightLine) -> float:
         return max(self.baseline.slope - line.slope, _LEAST_ANGLE)
@@ -129,13 +124,14 @@ class Flank:
         return float(np.clip(crossing, low - 5, high + 5))
 
     def _reading(self, celsius: float, line: StraightLine, doubt: float = 0) -> Reading:
-        """The baseline's scatter, over the angle at which ``line`` meets it, adds to ``doubt``."""
+        """The baseline's scatter and slips, over its angle with ``line``, add to ``doubt``."""
         leg, point = self.leg, self.point
         near = leg.scatter(point, np.clip(self.far_end, point - 40, point + 40))
         # A long wave in the baseline counts, but not a bump at its far end.
         scatter = np.clip(leg.scatter(point, self.far_end), near, 2 * near)
         spacing = leg.spacing[max(point - 15, 0) : point + 16].max()
-        sd = math.hypot(_THERMOCOUPLE_K, spacing / 2, 2 * scatter / self._angle(line), doubt)
+        shift = (2 * scatter + leg.slips[point] / 2) / self._angle(line)
+        sd = math.hypot(_THERMOCOUPLE_K, spacing / 2, shift, doubt)
         baseline = self.baseline.piece(*leg.temperature[[self.far_end, self.dip.point]])
         return Reading(Value(round(float(celsius), 1), uncertainty=round(sd, 1)), (baseline,))
 

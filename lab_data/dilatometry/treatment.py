@@ -3,7 +3,7 @@
 import numpy as np
 
 from lab_data.dilatometry.cleaning import AUSTENITE_EXPANSION, USUAL_SPECIMEN_MM, Trace
-from lab_data.dilatometry.curve import Array
+from lab_data.dilatometry.findings import Kind
 from lab_data.dilatometry.hold import Kinetics
 from lab_data.dilatometry.legs import Leg
 from lab_data.dilatometry.programme import Dwell, ThermalCycle
@@ -15,7 +15,7 @@ _LENGTH_ERROR = 0.08
 
 def read_treatment(run: Trace, cycle: ThermalCycle, kinetics: Kinetics | None) -> dict[str, Value]:
     """The readings that describe the treatment, by name, as far as the run shows them."""
-    readings = {"cooling_rate": _mean_rate(run, cycle.cooling, whole=False)}
+    readings = {"cooling_rate": mean_rate(run, cycle.cooling, whole=False)}
     top, heat = cycle.cooling.start, run.temperature
     if soak := cycle.soak:
         readings |= {"T_soak": _level(run, soak, soak.duration), "soak_s": _duration(run, soak)}
@@ -33,15 +33,15 @@ def read_treatment(run: Trace, cycle: ThermalCycle, kinetics: Kinetics | None) -
     if kinetics:
         hold = cycle.holds[-1]
         # Of a hold that drifts, the temperature counts at which the steel transformed.
-        active = kinetics.t90.number if kinetics.outcome == "finished" else hold.duration
+        active = kinetics.t90.number if kinetics.outcome == Kind.HOLD else hold.duration
         readings |= {"T_iso": _level(run, hold, active), "hold_s": _duration(run, hold)}
-        readings["quench_rate"] = _mean_rate(run, cycle.cooling, whole=True) if soak else None
+        readings["quench_rate"] = mean_rate(run, cycle.cooling, whole=True) if soak else None
     return {name: value for name, value in readings.items() if value and np.isfinite(value.number)}
 
 
 def _level(run: Trace, dwell: Dwell, seconds: float) -> Value:
     moments = dwell.began + np.linspace(0, seconds, 201)
-    course: Array = np.interp(moments, run.clock[dwell.rows], run.temperature[dwell.rows])
+    course = np.interp(moments, run.clock[dwell.rows], run.temperature[dwell.rows])
     return _value(float(np.median(course)), course.std())
 
 
@@ -50,9 +50,10 @@ def _duration(run: Trace, dwell: Dwell) -> Value | None:
     return _value(dwell.duration, np.hypot(steps[0], steps[-1]) / 12**0.5) if run.timed else None
 
 
-def _mean_rate(run: Trace, rows: slice, whole: bool) -> Value | None:
-    """K/s over the ``whole`` cooling, or else from 800 to 500 °C or as near to that as it goes."""
-    coldest, margin = np.minimum.accumulate(run.temperature[rows]), 20 if whole else 10
+def mean_rate(run: Trace, rows: slice, whole: bool) -> Value | None:
+    """K/s over the ``whole`` ramp, or else from 800 to 500 °C or as near to that as it cools."""
+    heat, margin = run.temperature[rows], 20 if whole else 10
+    coldest = np.minimum.accumulate(heat * np.sign(heat[:1] - heat[-1:]))
     # In a sparse log, only the rows that are clear of both ends tell a rate.
     ramp = coldest[(coldest < coldest[:1] - margin) & (coldest > coldest[-1:] + margin)]
     if not run.timed or len(ramp) < 2 or np.ptp(ramp) < 30:
