@@ -55,7 +55,7 @@ def figures(aim: str, every: list[dict[str, Any]]) -> list[Figure]:
     found = [Figure(f"Labs that get ranges for {aim}", str(len(given)), method=method)]
     if given:
         worst = min(trial["true"] for trial in given)
-        what = "Of those heats, the share that works in the worst lab"
+        what = f"Heats that work within the ranges for {aim}, in the worst lab"
         found.append(
             Figure(what, f"{100 * worst:.1f} %", "", "90 %", method, met=bool(worst >= 0.9))
         )

@@ -23,7 +23,7 @@ from planner.acquisition.gain import learnable
 
 _NOISE = 0.1  # The variance of a result, where the kernel's smooth part has 1. A judgement.
 _LENGTHSCALE = 0.25  # In ranges, times the root of the number of inputs. A judgement.
-_REFERENCE_POINTS, _MOST_TESTED, _AT_A_TIME = 384, 500, 512  # Sized by the time that they take.
+_REFERENCE_POINTS, _MOST_TESTED, _AT_A_TIME = 384, 300, 512  # Sized by the time that they take.
 # The powers of a melt's share of specimens that pass, and of those that fail. See `forward`.
 _PASSING, _FAILING = 0.5, 1.0
 # In a first batch, the power of the distance between melts, and the least distance that counts.

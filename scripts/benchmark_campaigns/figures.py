@@ -44,16 +44,12 @@ def figures(runs: pd.DataFrame) -> Iterator[Figure]:
                 )
     for name, task in TASKS.items():
         for rows in (_HALF, _ALL):
-            found, what = shortfalls.loc[rows, name], f"{name}, after {rows} rows"
-            ours, peer = with_error(found["ours"], 2), found[list(PEERS)].mean().idxmin()
+            found, what = shortfalls.loc[rows, name], f"{name}: shortfall after {rows} rows"
+            ours, aim = with_error(found["ours"], 2), "no worse than random"
             met = bool(found["ours"].mean() <= found["random"].mean())
-            random = f"{with_error(found['random'], 2)} (random)"
-            yield Figure(
-                what, ours, random, "no worse than random", starts, not task.set_aside, met
-            )
-            yield Figure(
-                what, ours, f"{with_error(found[peer], 2)} ({peer})", "", starts, not task.set_aside
-            )
+            for rival in (*PEERS, "random"):
+                theirs = f"{with_error(found[rival], 2)} ({rival})"
+                yield Figure(what, ours, theirs, aim, starts, not task.set_aside, met)
     yield from _foretold(runs[runs["planner"] == "ours"])
 
 

@@ -29,26 +29,30 @@ def _at(weeks: pd.DataFrame, planner: str, week: int = WEEKS) -> pd.DataFrame:
     )
 
 
+def _by_family(
+    what: str, values: pd.Series, decimals: int, most: float | None = None
+) -> Iterator[Figure]:
+    """One row, with a column for each family of labs. All must keep to ``most``, if it is given."""
+    families = values.groupby("family")
+    method = f"{families.size().min()} labs of each family. {HELD_OUT} was not in view."
+    aim, met = ("", None) if most is None else (f"at most {most}", bool(families.mean().max() <= most))
+    for family, own in families:
+        yield Figure(what, with_error(own, decimals), "", aim, method, met=met, column=str(family))
+
+
 def _map(weeks: pd.DataFrame) -> Iterator[Figure]:
     ours, half, random = _at(weeks, "ours"), _at(weeks, RANDOM), _at(weeks, RANDOM, 2 * WEEKS)
-    for family, errors in ours["map_error"].groupby("family"):
-        behind = (errors - random["map_error"]).dropna()
-        yield Figure(
-            f"`map`: error after {_MELTS} melts, {family}",
-            with_error(errors, 3),
-            f"{with_error(random['map_error'][family], 3)} ({2 * _MELTS} random melts)",
-            "no more than the rival",
-            f"{len(errors)} labs. Lab by lab, ours less theirs is {with_error(behind, 3)}.",
-            in_view=family != HELD_OUT,
-            met=bool(behind.mean() <= 0),
-        )
+    yield from _by_family(f"`map`: error after {_MELTS} melts", ours["map_error"], 3)
+    yield from _by_family(f"Error after {2 * _MELTS} random melts", random["map_error"], 3)
+    behind = (ours["map_error"] - random["map_error"]).dropna()
+    yield from _by_family("`map`: the first less the second, lab by lab", behind, 3, most=0)
     method = f"{len(ours)} labs of all families."
     rival = f"{with_error(half['map_error'], 3)} ({_MELTS} random melts)"
     behind = (
         f" Lab by lab, ours less theirs is {with_error(ours['map_error'] - half['map_error'], 3)}."
     )
     yield Figure(
-        f"`map`: error after {_MELTS} melts",
+        f"`map`: error after {_MELTS} melts, in all labs",
         with_error(ours["map_error"], 3),
         rival,
         method=method + behind,
@@ -61,16 +65,9 @@ def _map(weeks: pd.DataFrame) -> Iterator[Figure]:
 
 def _optimize(weeks: pd.DataFrame) -> Iterator[Figure]:
     ours, limit = _at(weeks, "ours"), _at(weeks, LIMIT)
-    for family, gaps in ours["gap"].groupby("family"):
-        yield Figure(
-            f"`optimize`: MPa short of the strongest steel, {family}",
-            with_error(gaps, 0),
-            f"{with_error(limit['gap'][family], 0)} (knowing the equations)",
-            "100",
-            f"After {_MELTS} melts, in {len(gaps)} labs.",
-            in_view=family != HELD_OUT,
-            met=bool(gaps.mean() <= 100),
-        )
+    short = f"MPa short of the strongest steel after {_MELTS} melts"
+    yield from _by_family(f"`optimize`: {short}", ours["gap"], 0, most=100)
+    yield from _by_family(f"A planner that knows the equations: {short}", limit["gap"], 0)
     method = f"{len(ours)} labs of all families."
     yield Figure(
         "`optimize`: MPa short of a planner that knows the equations",

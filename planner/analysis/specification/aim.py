@@ -10,7 +10,7 @@ from planner.acquisition.evolution import Effort, best_rows
 from planner.acquisition.objectives import Objectives
 from planner.analysis.specification.box import Box, Tolerances, judge, promise, works
 from planner.calibration.calibrated import Models, Predictions
-from planner.region.assessment import Assessment, Margin
+from planner.region.assessment import Assessment
 from planner.spec.rows import Array, Rows
 from planner.spec.space import Space
 
@@ -18,12 +18,6 @@ _STARTS = 4096
 _LIKELIEST = Effort(generations=8, parents=64, children=256)
 _FIRST = Effort(generations=20, parents=24, children=128, first_step=0.15, last_step=0.03)
 _LATER = Effort(generations=8, parents=24, children=64, first_step=0.04, last_step=0.01)
-_RESERVE = 1.0
-"""Standard deviations of the models' own uncertainty that an aim keeps in hand at each limit.
-
-An objective drives the aim to the edge of what is accepted, and furthest where the models happen
-to be too hopeful (the optimizer's curse). Results near the aim use the reserve up.
-"""
 
 
 def best_box(
@@ -52,18 +46,20 @@ def best_box(
     # Several objectives count alike, each in units of its spread among the likeliest aims.
     spreads = np.ma.masked_invalid(_merits(models.at(likeliest), objectives)).std(axis=0).filled(1)
 
+    fallback = Box(models, tolerances, likeliest.take(slice(1)))
+
     def score(offsets: Array, rows: Rows) -> Array:
         judged, shape = judge(models, tolerances, rows, offsets), (rows.count, len(offsets))
         holds = works(judged).reshape(shape).all(axis=1)
-        margins = judged.margins if objectives.names else []
-        reserves = sum(_has_reserve(margin).reshape(shape).all(axis=1) for margin in margins)
+        is_safe = _has_reserve(judged, fallback.judged).reshape(shape).all(axis=1)
         merits = _merits(judged.predictions, objectives)[:: len(offsets)]
         merit = np.nan_to_num(merits @ (1 / np.maximum(spreads, 1e-12)), nan=-1e300)
         worst = promise(judged).reshape(shape).min(axis=1)
-        return np.column_stack([holds, holds * reserves, holds * merit, worst])
+        return np.column_stack(
+            [holds, holds & (is_safe | (not objectives.signs)), holds * merit, worst]
+        )
 
-    aims, fallback = likeliest, Box(models, tolerances, likeliest.take(slice(1)))
-    centre, corners = np.zeros(len(aims)), fallback.hardest_corners
+    aims, centre, corners = likeliest, np.zeros(len(likeliest)), fallback.hardest_corners
     for turn, effort in enumerate([_FIRST, *[_LATER] * 4]):
         aims, scores = search(aims, partial(score, np.vstack([centre, corners])), effort=effort)
         box = Box(models, tolerances, aims.take(slice(1)))
@@ -75,10 +71,18 @@ def best_box(
     return next(holding, box if works(box.judged)[0] else fallback)
 
 
-def _has_reserve(margin: Margin) -> Array:
-    """Whether each row would still be accepted if the prediction were worse by the reserve."""
-    own = np.sqrt(margin.posterior.variance) / (margin.posterior.spread + 1e-12)
-    return margin.z > margin.edge + _RESERVE * own
+def _has_reserve(judged: Assessment, likeliest: Assessment) -> Array:
+    """Whether each row would still be accepted if every prediction were somewhat worse.
+
+    An objective drives the aim to the edge of what is accepted, and furthest where the models
+    happen to be too hopeful (the optimizer's curse). So the aim keeps one standard deviation of the
+    models' own uncertainty in hand, or else half of what the ``likeliest`` aim's heats have.
+    """
+    has_reserve = np.ones(judged.count, dtype=bool)
+    for margin, best in zip(judged.margins, likeliest.margins, strict=True):
+        own = np.sqrt(margin.posterior.variance) / (margin.posterior.spread + 1e-12)
+        has_reserve &= margin.z > margin.edge + own.clip(max=max(best.z.min() - best.edge, 0) / 2)
+    return has_reserve
 
 
 def _merits(predictions: Predictions, objectives: Objectives) -> Array:
