@@ -36,9 +36,6 @@ class ProcessWindow:
     """The rows of ``Campaign.tested`` that lie in the plane."""
 
 
-Window = ProcessWindow
-
-
 def window_axis(study: Study) -> str | None:
     """The variable along which a window is given: the template's, or else the first that varies."""
     space = study.space

@@ -14,8 +14,7 @@ from planner import Campaign
 from planner._util.tables import Record
 from planner.acquisition.objectives import objectives_of
 from planner.acquisition.request import Request
-from planner.analysis.simulation.archive import Archive
-from planner.analysis.simulation.budget import RANDOM
+from planner.analysis.simulation.replay import RANDOM, Archive
 from planner.workflow.inputs import read_alloys
 from scripts.benchmark_campaigns import peers
 from scripts.benchmark_campaigns.figures import figures, liang

@@ -35,7 +35,8 @@ def _by_family(
     """One row, with a column for each family of labs. All must keep to ``most``, if it is given."""
     families = values.groupby("family")
     method = f"{families.size().min()} labs of each family. {HELD_OUT} was not in view."
-    aim, met = ("", None) if most is None else (f"at most {most}", bool(families.mean().max() <= most))
+    aim = "" if most is None else f"at most {most}"
+    met = None if most is None else bool(families.mean().max() <= most)
     for family, own in families:
         yield Figure(what, with_error(own, decimals), "", aim, method, met=met, column=str(family))
 

@@ -1,27 +1,27 @@
-"""What a budget buys: copies of a campaign, each run against another simulated lab."""
+"""What a budget buys: copies of a campaign, each run in a simulated lab or on a measured table."""
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from lab_data.errors import Refusal
+from lab_data.records import File
 from planner._util.parallel import parallel_map
 from planner._util.tables import Record, Result, Table
 from planner.acquisition.request import Request
 from planner.analysis.simulation import loop
+from planner.analysis.simulation.replay import Archive, replay_curve
 from planner.analysis.simulation.truth import Truth
 from planner.problem.study import Study
 from planner.spec.virtual_lab import Foundry, LabFamily
-from planner.workflow import plan, proposing
+from planner.workflow import inputs, plan, proposing
 from planner.workflow.workspace import Workspace
 
 MAX_WEEKS, MAX_LABS = 104, 1000
-RANDOM = "_at_random"
-"""Ends the name of a measure of random picks."""
 
 
 @dataclass(frozen=True)
@@ -58,31 +58,44 @@ def simulate(
     seeds: range,
     family: str | None = None,
     cluster: str | None = None,
+    table: File | None = None,
 ) -> Simulation:
-    """Continues the campaign in one simulated lab for each seed. The campaign is only read."""
-    check_size(weeks, len(seeds))
-    study, notes = workspace.study, []
-    _lab_family(study, family)
-    request = proposing.settled(workspace, request)
-    job = partial(_curve, loop.packed(workspace, with_results=True), family, request, weeks)
-    curves = parallel_map(job, seeds, cluster, "Simulating labs")
+    """For each seed, continues the campaign in a simulated lab or replays it on the ``table``.
+
+    The campaign is only read. A replay has its settings, and none of its results.
+    """
+    if not (1 <= weeks <= MAX_WEEKS and 1 <= len(seeds) <= MAX_LABS):
+        raise Refusal(f"A simulation has 1 to {MAX_WEEKS} weeks and 1 to {MAX_LABS} labs.")
+    if table and (request.candidates is not None or request.confirm or request.within):
+        raise Refusal("A replay chooses among all rows of its table. Delete those to leave out.")
+    study, request = workspace.study, proposing.settled(workspace, request)
+    if table:
+        sheet = inputs.read_alloys(workspace, table)
+        good = Archive(study, sheet, proposing.pursued(study, request)).good
+        notes = [*sheet.notes, f"Of {len(good)} different rows in {table.name}, {good.sum()} pass."]
+        job = partial(replay_curve, loop.packed(workspace, with_results=False), sheet)
+    else:
+        _lab_family(study, family)
+        notes = list(_caveats(workspace))
+        job = partial(_lab_curve, loop.packed(workspace, with_results=True), family)
+    curves = parallel_map(partial(job, request, weeks), seeds, cluster, "Simulating")
+    name = table.name if table else None
+    return Simulation(dict(zip(seeds, curves, strict=True)), study.units, notes, name)
+
+
+def _caveats(workspace: Workspace) -> Iterator[str]:
+    """What the simulated labs leave out of this campaign."""
     with workspace.notebook() as notebook:
-        contents = notebook.contents()
+        study, contents = workspace.study, notebook.contents()
     if contents.measurements:
-        notes.append(
+        yield (
             "The simulated labs are not fitted to your results. Where they disagree with them, "
             "the planner has to unlearn first, which makes these curves pessimistic."
         )
     if own := ", ".join(n for n in study.space.process if n not in study.registry.variables):
-        notes.append(f"The simulated labs know nothing of {own}, which has no effect there.")
+        yield f"The simulated labs know nothing of {own}, which has no effect there."
     if any(specimen.status == "pending" for specimen in contents.specimens):
-        notes.append("Your pending work is left out: week 1 is planned afresh.")
-    return Simulation(dict(zip(seeds, curves, strict=True)), study.units, notes)
-
-
-def check_size(weeks: int, labs: int) -> None:
-    if not (1 <= weeks <= MAX_WEEKS and 1 <= labs <= MAX_LABS):
-        raise Refusal(f"A simulation has 1 to {MAX_WEEKS} weeks and 1 to {MAX_LABS} labs.")
+        yield "Your pending work is left out: week 1 is planned afresh."
 
 
 def simulate_pending(workspace: Workspace, family: str | None, seed: int) -> SimulatedSheet:
@@ -118,7 +131,7 @@ def _mean(values: Iterable[float]) -> float:
     return fmean([value for value in values if not math.isnan(value)] or [math.nan])
 
 
-def _curve(
+def _lab_curve(
     files: Mapping[Path, bytes], family: str | None, request: Request, weeks: int, seed: int
 ) -> list[Record]:
     with loop.unpacked(files) as copy:

@@ -5,7 +5,8 @@ import math
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from planner.analysis.simulation.budget import RANDOM, Simulation
+from planner.analysis.simulation.budget import Simulation
+from planner.analysis.simulation.replay import RANDOM
 
 _SHARES = {
     "map_error": "Map error (1 − IoU)",

@@ -6,7 +6,7 @@ The priors' Ms, Bs and t90 have these forms too, so this is the kindest family t
 import numpy as np
 
 from planner import Array, Rows
-from planner_steel.labs.lab import KELVIN, Phases, SteelLab, per_percent
+from planner_steel.labs.lab import KELVIN, SteelLab, per_percent
 
 
 class BainiteLab(SteelLab):
@@ -42,10 +42,10 @@ class BainiteLab(SteelLab):
         needed = 0.85 + 0.3 * rows["C"] + heat + 0.15 * np.log10(rows["hold_s"] / 3600)
         return per_percent(rows, Si=1, Al=0.8) - needed
 
-    def yield_strength(self, rows: Rows, phases: Phases) -> Array:
+    def yield_strength(self, rows: Rows, phases: Rows) -> Array:
         """A rule of mixtures, in which bainite plates grow thinner at colder holds."""
         solutes = per_percent(rows, Si=60, Mn=30, Cr=30, Al=15, Mo=50, V=200)
         plates = 120 + (480 + 750 * rows["C"]) * np.exp((350 - rows["T_iso"]) / 230)
         martensite = 600 + 1100 * np.sqrt(rows["C"])
-        mixture = phases.bainite * plates + phases.martensite * martensite + phases.austenite * 300
-        return solutes + mixture
+        strengths = {"bainite": plates, "martensite": martensite, "austenite": 300}
+        return solutes + sum(phases[name] * each for name, each in strengths.items())

@@ -7,7 +7,7 @@ rounded from fits to the measured melts, published Bs values and the lore of com
 import numpy as np
 
 from planner import Array, Rows
-from planner_steel.labs.lab import KELVIN, Phases, SteelLab, per_percent
+from planner_steel.labs.lab import KELVIN, SteelLab, per_percent
 
 
 class KirkaldyLab(SteelLab):
@@ -53,12 +53,12 @@ class KirkaldyLab(SteelLab):
         # However cold the hold, carbides form within the plates of a steel with little silicon.
         return np.minimum(in_austenite, silicon - 0.9)
 
-    def yield_strength(self, rows: Rows, phases: Phases) -> Array:
+    def yield_strength(self, rows: Rows, phases: Rows) -> Array:
         """From hardness. Bainite and its films of austenite count as one constituent."""
         solutes = per_percent(rows, C=300, Si=22, Mn=12, Cr=14, Al=6, Mo=20, V=80)
         bainite = 215 + solutes + (0.25 + 1.2 * rows["C"]) * np.maximum(400 - rows["T_iso"], -100)
         martensite = 220 + 949 * np.minimum(rows["C"], 0.6) + per_percent(rows, Si=27, Mn=11, Cr=16)
-        films = np.minimum(phases.austenite, phases.bainite / 2)
-        blocks = phases.austenite - films
-        hardness = (phases.bainite + films) * bainite + phases.martensite * martensite
+        films = np.minimum(phases["austenite"], phases["bainite"] / 2)
+        blocks = phases["austenite"] - films
+        hardness = (phases["bainite"] + films) * bainite + phases["martensite"] * martensite
         return 2.4 * hardness + 450 * blocks

@@ -7,7 +7,6 @@ planner can know a lab without measuring.
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
@@ -29,15 +28,6 @@ _QUENCH_STEPS = 6
 _SHORTEST_HOLD = 300.0
 _NICKEL = 0.45
 """The wt.% of manganese that one of nickel stands for."""
-
-
-@dataclass(frozen=True)
-class Phases:
-    """Fractions at room temperature, of what the quench left as austenite."""
-
-    bainite: Array
-    martensite: Array
-    austenite: Array
 
 
 def per_percent(rows: Rows, **effects: float) -> Array:
@@ -79,8 +69,8 @@ class SteelLab(ABC):
         """Wt.% of silicon to spare at the end of the hold. Below 0, carbides can be seen."""
 
     @abstractmethod
-    def yield_strength(self, rows: Rows, phases: Phases) -> Array:
-        """MPa."""
+    def yield_strength(self, rows: Rows, phases: Rows) -> Array:
+        """MPa, given the fractions of ``bainite``, ``martensite`` and ``austenite`` in the cold."""
 
     def __init__(self, seed: int, offsets: Mapping[str, float] | None = None) -> None:
         self.seed = seed
@@ -164,10 +154,11 @@ class SteelLab(ABC):
         bainite = (1 - early_martensite) * reacted
         untransformed = 1 - early_martensite - bainite
         fresh = untransformed * _martensite_fraction(ms_ra, _ROOM_TEMPERATURE)
-        phases = Phases(bainite, early_martensite + fresh, untransformed - fresh)
+        martensite, austenite = early_martensite + fresh, untransformed - fresh
+        phases = Rows(bainite=bainite, martensite=martensite, austenite=austenite)
         strength = self.yield_strength(rows, phases) * np.exp(off["strength"])
         strength += pearlite * (350 + 450 * rows["C"] - strength)
-        austenite, fresh = (1 - pearlite) * phases.austenite, (1 - pearlite) * fresh
+        austenite, fresh = (1 - pearlite) * austenite, (1 - pearlite) * fresh
         # Austenite that transforms under strain hardens and stretches; fresh martensite embrittles.
         transforming = np.minimum(austenite, 0.4)
         tensile = strength + 250 + 500 * transforming + 600 * fresh * np.sqrt(rows["C"])
@@ -186,8 +177,8 @@ class SteelLab(ABC):
             "UTS": tensile,
             "UEL": elongation * np.exp(off["ductility"]),
             "RA": 100 * austenite,
-            "f_bainite": 100 * (1 - pearlite) * phases.bainite,
-            "f_martensite": 100 * (1 - pearlite) * phases.martensite,
+            "f_bainite": 100 * (1 - pearlite) * bainite,
+            "f_martensite": 100 * (1 - pearlite) * martensite,
             "HV": tensile / 3.25 * np.exp(off["hardness"]),
             "KV": toughness * np.exp(off["ductility"]),
             "pearlite_seen": pearlite_seen.astype(float),

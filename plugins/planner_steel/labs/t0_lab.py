@@ -8,7 +8,7 @@ of common grades.
 import numpy as np
 
 from planner import Array, Rows
-from planner_steel.labs.lab import KELVIN, Phases, SteelLab, per_percent
+from planner_steel.labs.lab import KELVIN, SteelLab, per_percent
 
 _T0_SLOPE = 157.0
 """K for each wt.% of carbon."""
@@ -56,15 +56,14 @@ class T0Lab(SteelLab):
         needed = 0.85 + 0.1 * rows["Mn"] + 0.35 * np.logaddexp(0, tempering - 11.9)
         return rows["Si"] + 1.2 * np.tanh(rows["Al"] / 1.2) - needed
 
-    def yield_strength(self, rows: Rows, phases: Phases) -> Array:
+    def yield_strength(self, rows: Rows, phases: Rows) -> Array:
         """Strength goes as the inverse of the plates' thickness; blocks of austenite are soft."""
         micrometres = 0.235 * np.exp((rows["T_iso"] - 400) / 160) / (1 + 0.75 * rows["C"])
         solutes = per_percent(rows, C=250, Si=55, Mn=25, Cr=20, Al=20, Mo=30, V=150)
-        sheaves = (330 + solutes + 57.5 / micrometres) * (
-            1 - 0.8 * (phases.austenite - 0.3).clip(0)
-        )
+        sheaves = 330 + solutes + 57.5 / micrometres
+        sheaves *= 1 - 0.8 * (phases["austenite"] - 0.3).clip(0)
         martensite = 400 + 1700 * np.sqrt(np.minimum(rows["C"], 0.7))
-        return sheaves + phases.martensite * (martensite - sheaves)
+        return sheaves + phases["martensite"] * (martensite - sheaves)
 
 
 def _product(rows: Rows, **factors: float) -> Array:
