@@ -78,9 +78,13 @@ def try_sweep(
 def specify_page(
     service: Served, fields: Fields, shown_basis: Annotated[str, Header()] = ""
 ) -> Response:
-    """An open page that refreshes itself sends the basis of its specification, and keeps that."""
-    views, spec, problem = service.views(), None, ""
-    alloy = _alloy(views.study, fields)
+    """The form, and the specification that it asks for.
+
+    A page that refreshes itself keeps its specification, and sends the state that it was based on.
+    """
+    alloy, spec, problem = _alloy(service.campaign.study, fields), None, ""
+    with service.campaign.notebook() as notebook:
+        basis = service.campaign.fingerprint(notebook.view())
     if fields and not shown_basis:
         try:
             wanted = forms.objectives(fields) | {"alloy": alloy or None}
@@ -88,8 +92,6 @@ def specify_page(
             spec = service.campaign.specify(**forms.options(Campaign.specify, wanted))
         except Refusal as refusal:
             problem = str(refusal)
-    calibrations = [each for each in views.status["calibrations"] if each["reason"] != "priors"]
-    basis = f"{views.study.fingerprint()}-{len(calibrations)}"
     context = {"spec": spec, "problem": problem, "fields": fields, "alloy": alloy}
     context |= {"basis": basis, "shown_basis": shown_basis, "plain": plain(spec)}
     return page(service, "specify.html", wording=specification, **context)

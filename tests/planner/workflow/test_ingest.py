@@ -193,6 +193,14 @@ def test_a_quantity_without_a_prior_is_unbounded_until_nine_alloys(campaign, res
     assert 400 < row["KV_low"] < 476 < row["KV_high"] < 550
 
 
+@pytest.mark.usefixtures("rough_shares")
+def test_an_ingest_leaves_the_calibration_up_to_date(campaign, results_sheet):
+    campaign.ingest(results_sheet(*WEEK))
+    reopened = Campaign(campaign.folder)
+    with reopened.notebook() as notebook:
+        assert reopened.calibrated(notebook).reason == "ingest"
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def test_a_kill_before_the_commit_stores_nothing(campaign, results_sheet, tmp_path):
     (tmp_path / "week.csv").write_bytes(results_sheet(*WEEK).content)
