@@ -19,7 +19,7 @@ from planner.acquisition.request import Request
 from planner.analysis.effects import effects
 from planner.analysis.explanation.alloy import Explanation, explain
 from planner.analysis.explanation.importance import Importance, importance
-from planner.analysis.simulation import budget, replay
+from planner.analysis.simulation import budget
 from planner.analysis.slices import Slice, slices
 from planner.analysis.specification.recipe import Specification, specify
 from planner.analysis.validation.scoring import Validation
@@ -295,13 +295,12 @@ class Campaign(Workspace):
             seed: The seed of the first lab.
             cluster: A Dask scheduler to run the labs on.
         """
-        seeds = range(seed, seed + labs)
-        if table is None:
-            return budget.simulate(self, Request.of(**options), weeks, seeds, family, cluster)
-        if family:
+        if table is not None and family:
             raise Refusal("A replay asks its table, and no family of simulated labs. Give one.")
-        request = Request.of(**{"specimens": 1} | options)
-        return replay.replay(self, inputs.as_file(table), request, weeks, seeds, cluster)
+        file = None if table is None else inputs.as_file(table)
+        request = Request.of(**({"specimens": 1} if file else {}) | options)
+        seeds = range(seed, seed + labs)
+        return budget.simulate(self, request, weeks, seeds, family, cluster, file)
 
     def simulate_pending(self, family: str | None = None, seed: int = 0) -> budget.SimulatedSheet:
         """A simulated lab's results of the pending work, to practise on. Nothing is stored."""
