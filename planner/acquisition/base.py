@@ -26,7 +26,7 @@ class MeltAcquisition(AcquisitionFunction):
         self.context = context
 
     def set_X_pending(self, X_pending: Tensor) -> None:
-        """Specimens (n, columns) whose results are on their way."""
+        """Takes note of the specimens (n, columns) whose results are on their way."""
         self.X_pending = X_pending
 
     def starts(self, count: int) -> Tensor:
@@ -76,7 +76,7 @@ class PluginAcquisition(MeltAcquisition):
 
 
 def likeness_penalty(context: Context, X: Tensor, taken: Tensor) -> Tensor:
-    """Below 0 for the melts that do not differ from all of the ``taken`` points."""
+    """A log penalty for each melt: 0 if it differs from all ``taken`` points, else below 0."""
     space = context.space
     here, there = (context.positions(points, space.of_melt) for points in (X[:, 0], taken))
     varied = len(set(space.free) & set(space.of_melt))
@@ -87,7 +87,7 @@ def likeness_penalty(context: Context, X: Tensor, taken: Tensor) -> Tensor:
 
 
 def untested_penalty(context: Context, X: Tensor) -> Tensor:
-    """Below 0 for melts whose specimens are not tested where the alloy is judged."""
+    """A log penalty for melts that are tested elsewhere than at, say, the service temperature."""
     study, apart = context.models.study, np.zeros(X.shape[:2])
     for name, value in study.judged_at.items():
         tested = study.space.to_unit(name, X[..., context.columns.index(name)].numpy())

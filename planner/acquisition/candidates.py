@@ -34,7 +34,8 @@ class Candidates:
         stated, analysed = [], []
         for row in sheet.rows:
             number, melt = self._melt_of(row)
-            if row.melt and row.composition.items() - (row.composition | melt.composition).items():
+            known = {name: melt.composition.get(name, at) for name, at in row.composition.items()}
+            if row.melt and known != row.composition:
                 analysed.append(melt.name)
             if melt.status != "failed":
                 process = space.numbers({**row.process, **melt.process})
@@ -96,7 +97,7 @@ class Candidates:
 
 def _check(row: Row, melt: Melt) -> None:
     """Refuses a row that names a known melt, but cannot be of that melt."""
-    known = row.composition | melt.composition
+    known = {**row.composition, **melt.composition}
     differing = [n for n, given in row.composition.items() if not is_analysis_of(given, known[n])]
     differing += [n for n, value in melt.process.items() if row.process.get(n, value) != value]
     if differing or melt.status == "cancelled":

@@ -34,7 +34,7 @@ class Pool:
 
     rows: Rows
     log_chance: Array
-    """Of passing every condition, with their errors taken as independent."""
+    """The log probability of passing every condition, with their errors taken as independent."""
     possible: Array
     """Whether each row passes at the high tolerance."""
 
@@ -95,9 +95,7 @@ class Context:
     def draw(self, log_weights: Array, count: int) -> Tensor:
         """Points of the pool in proportion to the weights (systematic resampling), shuffled."""
         total = np.cumsum(np.exp(log_weights - log_weights.max()))
-        drawn = np.searchsorted(
-            total, (np.arange(count) + self.random.random()) / count * total[-1]
-        )
+        drawn = total.searchsorted((np.arange(count) + self.random.random()) / count * total[-1])
         return self.encode(self.pool.rows)[self.random.permutation(drawn)]
 
     @cached_property
@@ -121,7 +119,7 @@ class Context:
         return _PlannedModel(self, outputs, count)
 
     def log_chance(self, X: Tensor) -> Tensor:
-        """That each point meets every constraint, in the shape of ``X`` without its columns."""
+        """The log probability that each point of ``X`` (..., columns) meets every constraint."""
         return torch.from_numpy(self.assess(X).log_chance).view(X.shape[:-1])
 
     def assess(self, X: Tensor | Array) -> Assessment:
@@ -136,26 +134,22 @@ class Context:
         return self._last[1]
 
     def encode(self, rows: Rows) -> Tensor:
-        """Shape (rows, columns). Rows without a melt's number are each a new melt."""
-        rows = self.space.with_defaults(
-            rows.having({MELT: rows.get(MELT, -1.0 - np.arange(rows.count))})
-        )
-        return torch.from_numpy(rows.matrix(self.columns).copy())
+        """The rows as points (rows, columns). Rows without a melt's number are each a new melt."""
+        rows = rows.having({MELT: rows.get(MELT, -1.0 - np.arange(rows.count))})
+        return torch.from_numpy(self.space.with_defaults(rows).matrix(self.columns).copy())
 
     def encode_specimens(self, specimens: Sequence[Specimen]) -> Tensor:
+        """The specimens as points, with the plan for any input that they leave open."""
         if not specimens:
             return torch.zeros(0, len(self.columns), dtype=torch.float64)
         return self.encode(self.models.at(self.models.rows_of(specimens)).rows)
 
     def encode_melts(self, *statuses: str) -> Array:
         """One point for each melt of these statuses: its latest specimen, or else a stand-in."""
-        contents = self.models.contents
         latest = {s.melt: s for s in self.models.specimens("done", "pending")}
-        melts = (melt for melt in contents.melts.values() if melt.status in statuses)
-        specimens = [
-            latest.get(m.name) or Specimen("", m.name, m.process, "pending") for m in melts
-        ]
-        return self.encode_specimens(specimens).numpy()
+        melts = (m for m in self.models.contents.melts.values() if m.status in statuses)
+        each = [latest.get(m.name) or Specimen("", m.name, m.process, "pending") for m in melts]
+        return self.encode_specimens(each).numpy()
 
     def decode(self, X: Tensor | Array) -> Rows:
         """One row for each point of ``X`` (..., columns)."""

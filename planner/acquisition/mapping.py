@@ -99,6 +99,8 @@ class Exploration(IntegratedVarianceReduction):
 
 
 class BoundaryMapping(IntegratedVarianceReduction):
+    """Seeks the melts that teach most about all that is still possible."""
+
     def starts(self, count: int) -> Tensor:
         """All that is still possible counts alike, since the models' own doubts are too narrow."""
         pool = self.context.pool

@@ -14,6 +14,8 @@ from planner.spec.rows import Array
 
 @dataclass(frozen=True)
 class Objectives:
+    """What is sought. It may be nothing, as under the goal ``map``."""
+
     signs: Mapping[str, int]
     """Quantities or inputs, each with +1 to maximize or -1 to minimize."""
     targets: Mapping[str, float]

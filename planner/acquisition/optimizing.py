@@ -54,6 +54,8 @@ def optimizing(context: Context) -> MeltAcquisition:
 
 
 class ConstrainedImprovement(MeltAcquisition):
+    """``incumbents`` has the predicted objectives of the specimens that a melt must beat."""
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._signs, self._targets = context.objectives.signs, context.objectives.targets
@@ -110,7 +112,11 @@ class ConstrainedImprovement(MeltAcquisition):
         return [f"{reason}; {chance(p, 'pass')}" for p in self.context.assess(X).p_accept]
 
     def log_improvement(self, X: Tensor) -> Tensor:
-        """Shape (melts, specimens), once the pending specimens and a melt's best are in."""
+        """The log expected improvement of each specimen, in the shape (melts, specimens).
+
+        A melt's specimens are taken best first. Each has only the variance that is left once the
+        pending specimens and those before it are known, and must also beat the first.
+        """
         judged = self.context.assess(X)
         utility, shape = self._utility(judged.predictions), X.shape[:2]
         believed = np.where(judged.log_chance > np.log(0.5), utility.mean, -np.inf).reshape(shape)
@@ -123,17 +129,15 @@ class ConstrainedImprovement(MeltAcquisition):
             explained = solve_triangular(root, shared, lower=True).T.reshape(*shape, -1)
             covariance = covariance - explained @ explained.mT
         left = np.diagonal(_noisy_root(utility, covariance), axis1=1, axis2=2) ** 2
-        deviation, best = np.empty(judged.count), np.full(judged.count, self._best)
-        deviation[index] = np.sqrt(np.maximum(left - utility.noise_variance, _LEAST_DEVIATION**2))
+        sd, best = np.empty(judged.count), np.full(judged.count, self._best)
+        sd[index] = np.sqrt(np.maximum(left - utility.noise_variance, _LEAST_DEVIATION**2))
         best[index[:, 1:]] = np.maximum(believed.max(axis=1, keepdims=True), self._best)
-        excess = Posterior(
-            utility.rows, utility.melts, utility.mean - best, effects={"": deviation}
-        )
+        excess = Posterior(utility.rows, utility.melts, utility.mean - best, effects={"": sd})
         improvement = LogExpectedImprovement(self.context.model_of(lambda _: [excess]), best_f=0.0)
         return improvement(X.flatten(0, 1)[:, None]).view(shape)
 
     def _thrift(self, X: Tensor) -> Tensor:
-        """An input among the objectives, such as a time, is a cost of every specimen."""
+        """What each specimen gains by the inputs among the objectives, such as a short hold."""
         total, space = np.zeros(X.shape[:2]), self.context.space
         for name in self._signs.keys() & space.ranges.keys():
             values = X[..., self.context.columns.index(name)].numpy()
@@ -151,10 +155,8 @@ class ConstrainedImprovement(MeltAcquisition):
 
         What it inherits is mostly that of a treatment going wrong, which promises no improvement.
         """
-        weights = zip(self._signs, self._weights.tolist(), strict=True)
-        terms = [
-            (predictions.as_judged.comparable(name, own=True), weight) for name, weight in weights
-        ]
+        each = (predictions.as_judged.comparable(name, own=True) for name in self._signs)
+        terms = zip(each, self._weights.tolist(), strict=True)
         return reduce(Posterior.plus, (replace(p.times(w), mean=w * p.mean) for p, w in terms))
 
     def risk_penalty(self, X: Tensor) -> Tensor:
@@ -170,7 +172,7 @@ class ConstrainedImprovement(MeltAcquisition):
         return torch.from_numpy(total).view(X.shape[:2]).mean(dim=1)
 
     def _means(self, predictions: Predictions) -> Array:
-        """Shape (rows, objectives), each on its own scale."""
+        """The predicted objectives (rows, objectives), each on its own scale."""
         means = [predictions.comparable(name).mean for name in self._signs]
         return np.reshape(means, (len(means), predictions.rows.count)).T
 
@@ -194,7 +196,7 @@ class ConstrainedImprovement(MeltAcquisition):
 
 
 def _spread(predictions: Predictions, name: str) -> Array:
-    """For an exact quantity such as cost, a hundredth of its size stands in."""
+    """The standard deviation of a result. For an exact one such as cost, 1 % of its size."""
     posterior = predictions.posterior(name)
     if predictions.models.study.is_rule(name):
         return np.maximum(0.01 * np.abs(posterior.mean), 1e-9)

@@ -11,7 +11,7 @@ from planner.spec.rows import Array
 
 
 class Programme:
-    """Plans inputs anew, whatever values the rows have. Only those in ``stated`` are left alone."""
+    """Sets inputs such as the soak and the hold by advice, but for those named in ``stated``."""
 
     def __init__(self, models: Models, stated: Collection[str] = ()) -> None:
         self._models, self.stated = models, list(stated)
@@ -45,7 +45,7 @@ class Programme:
         return predictions
 
     def other_advice(self, predictions: Predictions) -> dict[str, Array]:
-        """The advice that is only shown."""
+        """The advice that plans no input and is only shown, such as the largest section."""
         given, variables = advisers(self._models.study), self._models.study.space.variables
         return {name: given[name].values(predictions) for name in given if name not in variables}
 

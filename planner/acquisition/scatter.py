@@ -42,9 +42,8 @@ class Scatter:
             found = np.array([melt.composition.get(name, np.nan) for melt in analysed])
             # An element that still has its aim to the last digit was not analysed.
             known = (aim > 0) & (np.abs(found - aim) > 0)
-            misses = ((found - aim)[known] / _default(aim[known])).clip(
-                -_WRONG_CHARGE, _WRONG_CHARGE
-            )
+            misses = (found - aim)[known] / _default(aim[known])
+            misses = misses.clip(-_WRONG_CHARGE, _WRONG_CHARGE)
             count = len(misses)
             bias[name] = float(misses.sum() / (count + 1))
             squares = np.square(misses - bias[name]).sum() + bias[name] ** 2
@@ -66,12 +65,9 @@ class Scatter:
 
     def analyses(self, aims: Rows, normal: Array) -> Rows:
         """The rows as they are cast, for standard normal draws of shape (rows, elements)."""
-        return aims.having(
-            {
-                name: np.maximum(self.mean(name, aims[name]) + draw * self.sd(name, aims[name]), 0)
-                for name, draw in zip(self.bias, normal.T, strict=True)
-            }
-        )
+        draws = dict(zip(self.bias, normal.T, strict=True))
+        found = {n: self.mean(n, aims[n]) + draws[n] * self.sd(n, aims[n]) for n in draws}
+        return aims.having({name: contents.clip(min=0) for name, contents in found.items()})
 
 
 def is_analysis_of(aim: float, found: Array | float) -> Array:
@@ -80,4 +76,5 @@ def is_analysis_of(aim: float, found: Array | float) -> Array:
 
 
 def _default(aim: Array) -> Array:
+    """The standard deviation of an analysis in wt.%, before the lab has any."""
     return np.where(aim > 0, _ABSOLUTE + _RELATIVE * aim, 0.0)

@@ -23,6 +23,8 @@ _MOST_INPUTS = 4
 
 @dataclass(frozen=True)
 class Slice:
+    """The verdicts on one alloy over a grid of one or two of its inputs."""
+
     axes: Mapping[str, Array]
     """The values of the horizontal input, and then of the vertical one."""
     grade: Array

@@ -22,7 +22,7 @@ _POSSIBLE, _LIKELY = VERDICTS.index("possible"), VERDICTS.index("likely")
 
 @dataclass(frozen=True)
 class ProcessWindow:
-    """For a melt that was tested, its own results overrule the models."""
+    """Where one alloy passes. If it is a tested melt, its own results overrule the models."""
 
     along: str
     time: str | None
@@ -81,7 +81,7 @@ def window(models: Models, sheet: Sheet) -> ProcessWindow | None:
 
 
 def _own_specimens(models: Models, alloy: Rows, along: str, time: str | None) -> list[Record]:
-    """Those of the alloy's melt, unless they state another value of a third variable."""
+    """The tested specimens of the alloy's melt, unless they differ in a third variable."""
     space, numbers = models.study.space, models.melt_numbers
     fixed = [n for n in space.variables if n not in (along, time) and not alloy.gaps(n)[0]]
     own = [s for s in models.specimens("done") if numbers[s.melt] == alloy[MELT][0]]
@@ -112,9 +112,10 @@ def _overrule(
 
 
 def _inside(values: Array, likely: Array, places: list[float], specimens: list[Record]) -> Array:
-    """Adds the places where specimens worked, and those between two such that none missed.
+    """Which values are in the window: the likely ones, those that worked, and those between.
 
-    Once a specimen has worked, stretches in which none has are left out.
+    Values between two that worked count only if no other specimen lies there. Once a specimen has
+    worked, stretches in which none has are left out.
     """
     worked = [at for at, row in zip(places, specimens, strict=True) if row["standing"] == "worked"]
     if not worked:

@@ -43,7 +43,7 @@ def propose(
     once_a_week: bool = False,
     deliver: Deliver | None = None,
 ) -> Proposal:
-    """With ``once_a_week``, a week that has its batch gets the pending work instead of another."""
+    """Chooses a batch. With ``once_a_week``, a week that has one gets its pending work instead."""
     request = settled(workspace, request)
     deliver = deliver or (lambda _: None)
     if dry_run:
@@ -63,7 +63,7 @@ def propose(
 def settled(workspace: Workspace, request: Request) -> Request:
     """The request as it is meant in this campaign: with its goal, objectives and candidates read.
 
-    It loads no models, so a refusal is quick.
+    It fits no models, so a refusal is quick.
     """
     study = workspace.study
     is_stated = bool(request.maximize or request.minimize or request.match)
@@ -96,7 +96,7 @@ def pursued(study: Study, request: Request) -> Objectives:
 def chooser(
     models: Models, request: Request, pending: Sequence[Specimen], stated: Sequence[str] = ()
 ) -> "Chooser":
-    """For a settled request. ``stated`` names further inputs that are given and not planned."""
+    """What chooses melts for a settled request. ``stated`` names inputs that a list gives."""
     from planner.acquisition.batch import Chooser
     from planner.acquisition.context import Context
 
@@ -148,6 +148,7 @@ def _standing(
 
 
 def _proposed(models: Models, request: Request, record_in: Notebook | None = None) -> Proposal:
+    """Chooses and names a batch, and records it as pending if there is a notebook to do so in."""
     pending, options, notes = models.specimens("pending"), request.options, []
     if request.candidates is None:
         chosen = chooser(models, request, pending)
@@ -197,5 +198,6 @@ def _named(chosen: "Chooser", listed: Mapping[float, Melt]) -> tuple[list[Melt],
 
 
 def _melt_names(taken: Sequence[str]) -> Iterator[str]:
+    """M01, M02 and so on, from after the highest number that is taken."""
     numbers = [int(m[1]) for name in taken if (m := re.fullmatch(r"[Mm](\d+)", name))]
     return (f"M{number:02d}" for number in itertools.count(max(numbers, default=0) + 1))

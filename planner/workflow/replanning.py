@@ -30,7 +30,7 @@ def replan(
     dry_run: bool = False,
     deliver: Deliver | None = None,
 ) -> Proposal:
-    """The options are those of the melt's batch, as far as ``options`` does not replace them."""
+    """Plans the melt's specimens with the options of its batch, or else with those given."""
     for name in ("melts", "confirm", "candidates"):
         if options.get(name) is not None:
             raise Refusal(f"{name} is an option of a whole batch. Give it to `planner propose`.")
@@ -98,7 +98,10 @@ def _request(
 def _renamed(
     models: Models, melt: str, old: Sequence[Specimen], planned: Sequence[tuple[Any, Any]]
 ) -> list[Specimen]:
-    """The lab has labelled its pieces, so their names stay; with their treatment, if that does."""
+    """The planned specimens under the old names, since the lab has labelled its pieces.
+
+    A treatment that stays in the plan keeps the name that it had.
+    """
     searched = models.study.space.of_specimen
     free, kept = list(old), {}
     for index, (process, _) in enumerate(planned):

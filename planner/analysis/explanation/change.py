@@ -76,7 +76,7 @@ class _Variants:
         judged, space, size = self._judge(points), self.space, np.zeros(len(points))
         for name, new, old in zip(self.names, points[:, 0].T, self.origin[:, None], strict=True):
             move = abs(space.to_unit(name, new) - space.to_unit(name, old))
-            move = 1.0 if space.choices(name) else move
+            move = np.where(bool(space.choices(name)), 1.0, move)
             size += (new != old) * (1e-6 + move * (1 if name in space.of_melt else _TREATMENT_COST))
         added = judged.predictions.rows.matrix(space.elements).sum(axis=1)
         can_be_made = (added <= space.sum_limit + 1e-9) | self._is_same_melt(points)

@@ -90,12 +90,12 @@ class Archive:
         return measures
 
     def way(self, name: str) -> float:
-        """In an objective, from the median of the rows that pass to the best of them."""
+        """The distance in an objective from the median of the rows that pass to their best."""
         passing = self._merits(name)[1]
         return float(passing.max() - np.median(passing)) or 1.0
 
     def _merits(self, name: str) -> tuple[Array, Array]:
-        """Of every row, with -inf for one that fails; and of those that pass. More is better."""
+        """An objective as more is better: of all rows (-inf if they fail), and of the passing."""
         merits = self._objectives.merit(name, self._values[name])
         counts = self.good & np.isfinite(merits)
         return np.where(counts, merits, -np.inf), merits[counts]
@@ -156,7 +156,7 @@ def replay(workspace: Workspace, table: Any, request: Request, *rest: Any) -> An
 
 
 def _averaged(study: Study, sheet: Sheet) -> list[Row]:
-    """In the order of first mention, and each with the names of its melt and its specimen."""
+    """The sheet's rows with repeats averaged, each with a name for its melt and its specimen."""
     space = study.space
     searched = (space.variables[name] for name in space.process)
     defaults = {v.name: v.value(v.default) for v in searched if v.default is not None}
@@ -180,7 +180,7 @@ def _averaged(study: Study, sheet: Sheet) -> list[Row]:
 
 
 def _mean(readings: Sequence[Value]) -> Value:
-    """Of the values among the readings, or else the first bound."""
+    """The mean of the values among the readings, or else the first bound."""
     values = [each.number for each in readings if each.relation == "="]
     return Value(fmean(values)) if values else readings[0]
 

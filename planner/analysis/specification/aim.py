@@ -27,7 +27,7 @@ def best_box(
     objectives: Objectives,
     given: Mapping[str, float],
 ) -> Box:
-    """The best by the objectives among the boxes that hold, or else the one that passes best.
+    """The best box by the objectives among those that hold, or else the one that passes best.
 
     To judge every corner of every candidate would take too long. The search judges the few
     corners that look hardest, and goes on with one more whenever its winner fails at another.
@@ -86,6 +86,6 @@ def _has_reserve(judged: Assessment, likeliest: Assessment) -> Array:
 
 
 def _merits(predictions: Predictions, objectives: Objectives) -> Array:
-    """Shape (rows, objectives). More is better. NaN where a figure is withheld."""
+    """The predicted objectives (rows, objectives), with more as better; NaN where withheld."""
     merits = [objectives.merit(n, predictions.interval(n).centre) for n in objectives.names]
     return np.reshape(merits, (-1, predictions.rows.count)).T

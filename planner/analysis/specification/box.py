@@ -89,7 +89,7 @@ def rounded(room: Array, coarsest: float) -> Array:
 
 
 def works(judged: Assessment) -> Array:
-    """Accepted by each constraint, and with a joint chance of at least the coverage."""
+    """Whether each row is accepted, with a joint chance of passing of at least the coverage."""
     coverage = judged.predictions.models.study.coverage
     return (judged.grade >= TOLERANCES["low"]) & (judged.p_accept >= coverage)
 
@@ -133,7 +133,7 @@ class Box:
 
     @cached_property
     def offsets(self) -> Array:
-        """The aim first. Then the ends of each range, the corners, and points inside."""
+        """The heats to judge, from -1 to 1: the aim, each range's ends, corners, and others."""
         varies = np.array([low < high for low, high in self.ranges.values()])
         random, count = np.random.default_rng(0), int(varies.sum())
         signs = random.choice((-1, 1), (_CORNERS, count))
@@ -156,7 +156,7 @@ class Box:
 
     @cached_property
     def judged(self) -> Assessment:
-        """At the ``offsets``."""
+        """The heats at the ``offsets``, judged."""
         return self._judge(self.offsets)
 
     @property

@@ -66,7 +66,7 @@ class Specification(Result):
 def specify(
     models: Models, sheet: Sheet | None, request: Request, tolerance: Mapping[str, float]
 ) -> Specification:
-    """For the alloy of the sheet, if there is one. The rest is sought as the request says."""
+    """Specifies the sheet's alloy, if there is one. What is open is sought as the request says."""
     study = models.study
     objectives, space = objectives_of(study, request), searched_space(study, request)
     models.fit(study.predictable)
@@ -139,7 +139,7 @@ def specify(
 
 
 def _given(study: Study, space: Space, sheet: Sheet | None) -> dict[str, float]:
-    """As a melt yet to be cast, since a foundry's heat shares nothing else with the lab's."""
+    """The inputs that the user states. A melt's results are no part of a foundry's later heats."""
     if not sheet:
         return {}
     (row,) = sheet.rows
@@ -269,6 +269,7 @@ def _share_within(
 
 
 def _properties(study: Study, envelopes: Mapping[str, Interval]) -> list[Record]:
+    """A row for each quantity of interest, rounded, with None for an end that is unbounded."""
     properties = []
     for quantity in map(study.quantity, study.of_interest):
         interval = vars(envelopes[quantity.name])

@@ -53,6 +53,12 @@ def planner_templates():
 
 
 @pytest.fixture
-def toy(install_plugin, tmp_path, few_points):
+def small_pool(monkeypatch):
+    """A space of a few inputs needs no larger first look."""
+    monkeypatch.setattr("planner.workflow.proposing._POOL", 2048)
+
+
+@pytest.fixture
+def toy(install_plugin, tmp_path, few_points, small_pool):
     assert not install_plugin(TOY).error
     return Campaign.create(tmp_path / "toy", "toy")

@@ -22,7 +22,7 @@ def distance(campaign, first, second):
 )
 def test_a_batch_can_be_cast_and_is_the_same_for_the_same_seed(campaign, goal):
     rows = campaign.propose(2, 3, seed=5, dry_run=True, **goal).rows
-    assert campaign.status()["pending"] == 0
+    assert not campaign.pending()
     assert campaign.propose(2, 3, seed=5, **goal).rows == rows == campaign.pending()
     assert len({(row["melt"], row["T_iso"]) for row in rows}) == 6
     assert len({(row["melt"], *(row[name] for name in ELEMENTS)) for row in rows}) == 2
