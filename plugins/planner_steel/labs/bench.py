@@ -28,6 +28,8 @@ REPEATABILITY = {
 
 _POINTS_COUNTED = 100
 """Of the grid that is laid over a micrograph."""
+_MISCOUNT = 8
+"""The most points by which a lab lets its shares add up to over 100 %, before it counts again."""
 _VISIBLE = 0.03
 """The least fraction of a phase that shows in a curve or a micrograph."""
 _RECOVERY = {"Al": (0.95, 0.07), "Mn": (0.98, 0.04), "Si": (0.99, 0.03), "C": (0.99, 0.025)}
@@ -80,9 +82,11 @@ def of_specimen(true: Mapping[str, float], random: np.random.Generator) -> dict[
     if true["bainite"] >= _VISIBLE:
         found["carbides_seen"] = Value(true["carbides_seen"])
         found |= {name: _read(name, true, random) for name in ("Ys", "UTS", "UEL", "RA", "KV")}
+    room = 100 + _MISCOUNT - found.get("RA", Value(0)).number
     for name in ("f_bainite", "f_martensite"):
         counted = random.binomial(_POINTS_COUNTED, min(max(true[name] / 100, 0), 1))
-        found[name] = Value(100 * counted / _POINTS_COUNTED)
+        found[name] = Value(min(100 * counted / _POINTS_COUNTED, room // 1))
+        room -= found[name].number
     return found
 
 
