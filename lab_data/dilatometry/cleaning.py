@@ -165,9 +165,11 @@ def _is_excursion(values: Array, out: int, back: int, still: float) -> bool:
     stuck = bool(np.ptp(inside) <= still and len(inside) < last / 2)
     if out < 0 or back == last:
         return stuck
-    jumps = inside[[0, -1]] - values[[out, back + 1]]
-    returned = abs(values[back + 1] - values[out]) < np.abs(jumps).min() / 2
-    return bool(jumps.prod() > 0 and (returned or (stuck and len(inside) > 1)))
+    # Against several rows on either side, or what lies between two spikes would look failed.
+    sides = np.array([np.median(values[: out + 1][-3:]), np.median(values[back + 1 :][:3])])
+    jumps = inside[[0, -1]] - sides
+    returned = np.ptp(sides) < np.abs(jumps).min() / 2
+    return bool(jumps.prod() > still**2 and (returned or (stuck and len(inside) > 1)))
 
 
 def _rows_before_offset(clock: Array, temperature: Array, strain: Array) -> int:

@@ -88,8 +88,7 @@ def make_leg(run: Trace, rows: slice) -> Leg | None:
     slack = 1 + min(5 * noise(progress, clock), 5)
     onward = progress >= np.maximum.accumulate(progress) - slack
     onward[np.argmax(progress > progress.max() - 1) + 1 :] = False
-    progress, strain = progress[onward], strain[onward]
-    (x, y), count = bin_means(np.round(progress), progress, strain)
+    (x, y), count = bin_means(np.round(progress[onward]), progress[onward], strain[onward])
     if x[-1] - x[0] < 20:
         return None
     spacing, count = np.gradient(x), running_median(count, 5)

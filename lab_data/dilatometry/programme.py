@@ -132,9 +132,11 @@ def _ramp(clock: Array, away: Array, band: float) -> tuple[float, float]:
     if near in (0, len(clock)):
         return 0.0, float(clock[inside])
     far = int(np.argmax(away > away[near] + _NEAR_K))
-    if not far:
-        return float(abs(clock[near] - clock[inside])), float(clock[inside : inside + 2].mean())
-    pace = (clock[far] - clock[near]) / (away[far] - away[near])
+    pace = (clock[far] - clock[near]) / (away[far] - away[near] + 1e-9)
+    # A short ramp ends in another dwell before it gets that far. A swing only seems to.
+    seconds = float(abs(clock[near] - clock[inside]))
+    if not far or abs(pace) * (away[near] - 2.5 * band) > 3 * seconds:
+        return seconds * _NEAR_K / away[near], float(clock[inside : inside + 2].mean())
     # A slow ramp that leaves a dwell stays within its band for a while.
     inner = clock[inside] - max(pace, 0) * band
     meeting = np.clip(clock[near] - pace * away[near], *sorted([inner, clock[near]]))

@@ -17,7 +17,6 @@ from lab_data.tables import decode, read_grids
 from lab_data.workbooks import is_workbook
 
 MAX_ROWS, MAX_HEADING_ROWS, MAX_LINE_LENGTH = 2_000_000, 300, 4_000
-
 SPACES = " "
 # The comma comes last, since it may be the decimal mark between any of the others.
 _DELIMITERS = ";\t| ,"

@@ -160,6 +160,19 @@ def test_other_treatments_never_pass_as_ordinary_holds(steel, holds, kind, prove
     assert analysis["Ms_RA"] is None
 
 
+@pytest.mark.parametrize("holds", [((380, 40), (350, 1500)), ((320, 30), (355, 1500))])
+def test_a_brief_step_close_to_the_hold_is_a_hold_of_its_own(holds):
+    analysis = analyze(run(holds=holds))
+    found = [(hold.temperature, hold.duration) for hold in analysis.programme.holds]
+    np.testing.assert_allclose(found, holds, atol=2)
+    assert set(analysis.results) == {"Ac1", "Ac3"}
+
+
+def test_a_swinging_controller_makes_no_holds_of_a_slow_cooling():
+    swinging = Instrument(ripple=5, ripple_period=13, period=1)
+    assert not analyze(run(instrument=swinging, holds=(), cooling_rate=0.2)).programme.holds
+
+
 def test_a_hold_that_peaks_and_shrinks_proves_no_t90():
     curve = run()
     lost = 2e-6 * np.clip(curve.time - 1000, 0, 1000)

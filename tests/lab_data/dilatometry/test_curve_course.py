@@ -75,6 +75,27 @@ def test_a_bump_withholds_the_part_that_it_lies_in(begins, lasts, withheld, size
     assert ("t90" in results) == (withheld != "t90")
 
 
+@pytest.mark.parametrize("kelvins", [-40, -15, 50])
+@pytest.mark.parametrize("seconds", [-5, 700, 1515])
+def test_a_lasting_offset_of_the_thermocouple_withholds_what_follows(seconds, kelvins):
+    curve = simulate(STEEL, Treatment(), Instrument())
+    curve.temperature[curve.time > HOLD_BEGINS + seconds] += kelvins
+    results = analyze(curve).results
+    assert set(results) == {"Ac1", "Ac3"} | ({"t90", "dilatation"} if seconds > 1500 else set())
+
+
+@pytest.mark.parametrize("gain", [0.1, 0.5, 2])
+@pytest.mark.parametrize("seconds", [-10, 200, 1520])
+def test_a_change_of_gain_gives_no_false_reading(seconds, gain):
+    curve = simulate(STEEL, Treatment(), Instrument())
+    curve.strain[curve.time > HOLD_BEGINS + seconds] *= gain
+    true = {"t90": 300, "Ms_RA": 120, "dilatation": STEEL.dilatation(350, 1500)}
+    results = analyze(curve).results
+    assert "Ms" not in results
+    for name in true.keys() & results.keys():
+        assert results[name].number == pytest.approx(true[name], rel=0.05)
+
+
 def test_martensite_that_formed_between_two_rows_leaves_no_ordinary_hold():
     curve = simulate(STEEL, Treatment(holds=((240, 20), (400, 1500))), Instrument(period=1))
     below = np.flatnonzero((curve.temperature < 390) & (curve.time > 480) & (curve.time < 600))

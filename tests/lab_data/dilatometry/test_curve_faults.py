@@ -84,6 +84,23 @@ def test_a_sparse_log_does_not_pass_low_bainite_off_as_ms(ms, stage, rate, kelvi
     assert abs(after.number - ms) < 10 if after.relation == "=" else after.number > ms
 
 
+@pytest.mark.parametrize(("ms", "stage"), [(198, (274, 192, 0.5)), (251, (320, 246, 0.5))])
+def test_low_bainite_that_runs_into_martensite_is_not_ms(ms, stage):
+    curve = simulate(Steel(Ms=ms, on_cooling=stage), Treatment((), cooling_rate=3), Instrument())
+    assert "Ms" not in analyze(curve).results
+
+
+@pytest.mark.parametrize("number", [169, 317, 320, 905])
+def test_bends_turns_and_valve_steps_are_no_martensite(number):
+    assert run_trial(1, number).right
+
+
+def test_what_lies_between_two_spikes_of_the_thermocouple_is_kept():
+    _, _, (steel, treatment, instrument), *_ = draw(5, 626, 0.25)
+    held = analyze(simulate(steel, treatment, instrument, 626))["T_iso"]
+    assert held.number == pytest.approx(treatment.holds[0][0], abs=4)
+
+
 def test_a_sparse_log_of_a_gentle_quench_still_gives_plain_martensite():
     curve = simulate(STEEL, Treatment(holds=(), cooling_rate=15), Instrument(period=0.7))
     assert analyze(curve).results["Ms"].number == pytest.approx(280, abs=4)

@@ -1,7 +1,6 @@
 """A run is known by its curve. The runs are simulated, but for those of ``shared_data``."""
 
 from dataclasses import replace
-from itertools import permutations
 
 import numpy as np
 import pytest
@@ -131,8 +130,12 @@ def test_of_the_real_files_only_two_are_one_run(shared_data):
     folders = ("nishikawa-phd", "nassehk-cct", "collins-sa540")
     paths = [p for name in folders for p in (shared_data / "dilatometry" / name).glob("*.[ac]s?")]
     curves = {path.name: benchmark.analysis_of(path, "tangent").curve for path in paths}
-    found = {(a, b): match(curves[a], curves[b]) for a, b in permutations(curves, 2)}
-    assert {pair: kind for pair, kind in found.items() if kind != Match.OTHER} == {
-        ("1.asc", "SA540_870_1.asc"): Match.LONGER,
-        ("SA540_870_1.asc", "1.asc"): Match.SHORTER,
+    marks = {name: fingerprint(curve) for name, curve in curves.items()}
+    found = {
+        name: find_export(curve, {k: v for k, v in marks.items() if k != name}, curves.get)
+        for name, curve in curves.items()
+    }
+    assert {name: export for name, export in found.items() if export} == {
+        "SA540_870_1.asc": ("1.asc", Match.LONGER),
+        "1.asc": ("SA540_870_1.asc", Match.SHORTER),
     }

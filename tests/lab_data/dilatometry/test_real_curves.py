@@ -82,7 +82,7 @@ def test_a_table_of_results_is_no_curve(folder):
 def test_a_sparse_log_of_a_real_run_gives_no_false_value(shared_data):
     kept, false = benchmark.thinned(shared_data)
     assert not any(false)
-    assert sum(kept) >= 0.7 * len(kept)
+    assert sum(kept) >= 0.8 * len(kept)
 
 
 def test_the_compression_cut_from_a_real_run_says_so(folder):
