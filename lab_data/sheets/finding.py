@@ -9,7 +9,7 @@ from lab_data.sheets import cells, titles
 from lab_data.sheets.header import Header, extent, read_header
 from lab_data.sheets.headings import Heading, Vocabulary
 from lab_data.sheets.lines import count_merged_results_once, is_filled, joined, take_lines
-from lab_data.sheets.reading import RawTable, Reading
+from lab_data.sheets.reading import RawTable, SheetReading
 from lab_data.workbooks import Cell, Grid
 
 MAX_CELLS = 3_000_000
@@ -22,7 +22,9 @@ _ONLY_NUMBERS = re.compile(r"([-+\d\s.,;]|(?<=\d)[eE])*")
 """Such as a whole line of an instrument's curve, which is one cell if spaces divide it."""
 
 
-def find_tables(reading: Reading, grid: Grid, name: str, is_alone: bool = True) -> list[RawTable]:
+def find_tables(
+    reading: SheetReading, grid: Grid, name: str, is_alone: bool = True
+) -> list[RawTable]:
     """Every table with two known columns, or with one if the grid ``is_alone`` in its file."""
     vocabulary = reading.vocabulary
     top, headings = _find_header(grid, vocabulary)

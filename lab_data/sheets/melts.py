@@ -12,7 +12,7 @@ from lab_data.errors import Refusal, listed
 from lab_data.layout import Layout
 from lab_data.records import Row, Value
 from lab_data.sheets import cells
-from lab_data.sheets.reading import RawTable, Reading
+from lab_data.sheets.reading import RawTable, SheetReading
 
 MAX_READINGS_PER_MELT = 1_000
 """Rows with a quantity of the whole melt, each of which is compared with the others."""
@@ -138,7 +138,7 @@ def with_burns_averaged(table: RawTable, rows: list[Row]) -> list[Row]:
     ]
 
 
-def completed(rows: list[Row], reading: Reading) -> Iterator[Row]:
+def completed(rows: list[Row], reading: SheetReading) -> Iterator[Row]:
     """Each row with its melt's composition and inputs, and the rows of a specimen as one."""
     per_melt, own = reading.layout.per_melt, {}
     for key, group in by_melt(rows).items():
@@ -171,7 +171,7 @@ def completed(rows: list[Row], reading: Reading) -> Iterator[Row]:
             yield row
 
 
-def _one_for_each_lab(rows: list[Row], owner: str, reading: Reading) -> Iterator[Row]:
+def _one_for_each_lab(rows: list[Row], owner: str, reading: SheetReading) -> Iterator[Row]:
     for lab in dict.fromkeys(row.lab for row in rows if row.values) or [rows[0].lab]:
         own = [row for row in rows if row.lab == lab or not row.values]
         values = _united(own, "values", owner, reading)
@@ -185,7 +185,11 @@ def _one_for_each_lab(rows: list[Row], owner: str, reading: Reading) -> Iterator
 
 
 def _united(
-    rows: list[Row], part: str, owner: str, reading: Reading, only: Container[str] | None = None
+    rows: list[Row],
+    part: str,
+    owner: str,
+    reading: SheetReading,
+    only: Container[str] | None = None,
 ) -> dict[str, Any]:
     """One field of several rows, such as their composition, as one. They must not disagree."""
     united: dict[str, Any] = {}

@@ -11,7 +11,7 @@ from lab_data.records import File, Row, Sheet
 from lab_data.sheets import cells, columns, melts, worksheets
 from lab_data.sheets.finding import MAX_COLUMNS, find_tables
 from lab_data.sheets.headings import Heading
-from lab_data.sheets.reading import RawTable, Reading
+from lab_data.sheets.reading import RawTable, SheetReading
 from lab_data.sheets.rows import read_rows
 from lab_data.sheets.sizes import check_sizes
 from lab_data.tables import read_grids
@@ -24,7 +24,7 @@ def is_sheet(file: File, layout: Layout) -> bool:
         grids = read_grids(file if is_workbook(file) else _start_of(file))
     except Refusal:
         return False  # A plugin may know it as an instrument's binary format.
-    reading, varied = Reading(file, layout), set(layout.elements) - set(layout.fixed)
+    reading, varied = SheetReading(file, layout), set(layout.elements) - set(layout.fixed)
     for grid in grids:
         start = replace(grid, rows=[row[:MAX_COLUMNS] for row in grid.rows[:100]])
         for table in find_tables(reading, start, file.name):
@@ -53,7 +53,7 @@ def read_sheet(file: File, layout: Layout, melt: str = "") -> Sheet:
 
     ``melt`` is for a file that names none, such as a spectrometer's report on one heat.
     """
-    reading, parts = Reading(file, layout), []
+    reading, parts = SheetReading(file, layout), []
     tables, headless = worksheets.tables_of(reading)
     for table in tables:
         if columns.prediction_columns(table):
@@ -90,7 +90,7 @@ def read_alloys(
 
     With ``may_lack_alloy``, a table without any element is a list of treatments.
     """
-    reading = Reading(file, layout, of_results=False)
+    reading = SheetReading(file, layout, of_results=False)
     tables, _ = worksheets.tables_of(reading, skip_rows)
     table, *rivals = [table for table in tables if table.having("element")] or tables
     if rivals:

@@ -13,7 +13,7 @@ MAX_LISTED = 200
 _SPELLED_OUT = 5
 
 
-class Reading:
+class SheetReading:
     """One file. Its problems are collected, so that one refusal can list them all.
 
     It holds results if ``of_results``, and otherwise a list of alloys.
@@ -51,7 +51,7 @@ class Reading:
 class RawTable:
     """A header, and the lines below it by their number. Every line is as wide as the header."""
 
-    reading: Reading
+    reading: SheetReading
     name: str
     grid: Grid
     headings: list[Heading]

@@ -13,8 +13,8 @@ _MOST_IMPURITY = 1.0
 """In wt.%, for an element of which neither the campaign nor its template knows anything."""
 _ABOVE_RANGE, _BELOW_RANGE = 5, 30
 """A content so many times above or below the top of its range is in doubt."""
-_MOST_OF_ALL_SHARES = 110
-"""In %. It is above 100, since a count of bainite includes the films that X-rays count as RA."""
+_MOST_OF_ALL_SHARES = 125
+"""In %. Shares that are measured one by one, each to some 8 points, may add up to this much."""
 
 
 def check_sizes(table: RawTable, rows: Sequence[Row]) -> None:
@@ -72,7 +72,8 @@ def _check_shares(table: RawTable, rows: Sequence[Row]) -> None:
         if (total := sum(value.number for value in shares.values())) > _MOST_OF_ALL_SHARES:
             table.refuse(
                 f"{row.where}: {listed(f'{name} {value}' for name, value in shares.items())} add "
-                f"up to {total:g} %. Give each as a share of the whole specimen."
+                f"up to {total:g} %. Give each as a share of the whole specimen, and subtract "
+                "the RA from a count of bainite that includes it."
             )
 
 

@@ -7,7 +7,7 @@ from lab_data.errors import Refusal
 from lab_data.records import Row
 from lab_data.sheets import cells
 from lab_data.sheets.finding import MAX_CELLS, find_tables
-from lab_data.sheets.reading import RawTable, Reading
+from lab_data.sheets.reading import RawTable, SheetReading
 from lab_data.sheets.titles import NOT_MEASURED
 from lab_data.tables import Grid, read_grids
 
@@ -17,7 +17,7 @@ _LEAVE_OUT = "To leave a worksheet out, put # before its name."
 
 
 def tables_of(
-    reading: Reading, skip_rows: Collection[int] = ()
+    reading: SheetReading, skip_rows: Collection[int] = ()
 ) -> tuple[list[RawTable], dict[str, Grid]]:
     """The file's tables, and by name the visible worksheets that have none."""
     file, layout = reading.file, reading.layout
@@ -53,7 +53,7 @@ def tables_of(
 
 
 def check_overlap(
-    reading: Reading, parts: Sequence[tuple[RawTable, list[Row]]], headless: dict[str, Grid]
+    reading: SheetReading, parts: Sequence[tuple[RawTable, list[Row]]], headless: dict[str, Grid]
 ) -> None:
     """Refuses a table that may be a copy, a summary or a forecast of another.
 
