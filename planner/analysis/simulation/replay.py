@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -146,13 +145,6 @@ def _foretold(workspace: Workspace, request: Request, objectives: list[str]) -> 
     with workspace.reading() as models:
         gains = expected_gain(models, request) if objectives and request.candidates.rows else {}
     return {f"expected_gain_{n}": np.nan if gains.get(n) is None else gains[n] for n in objectives}
-
-
-def replay(workspace: Workspace, table: Any, request: Request, *rest: Any) -> Any:
-    from importlib import import_module
-
-    budget = import_module("planner.analysis.simulation.budget")
-    return budget.simulate(workspace, request, *rest[:2], None, rest[2], table)
 
 
 def _averaged(study: Study, sheet: Sheet) -> list[Row]:
