@@ -123,7 +123,7 @@ def simulated(runs, seed, verbose):
 
 
 def damaged(runs, seed):
-    """Runs with one fault each that the analysis has no rule for, by the name of the fault."""
+    """Runs with one severe fault each, by the name of the fault."""
     trials = defaultdict(list)
     for number in range(runs):
         damage = DAMAGES[number // len(CASES) % len(DAMAGES)]
@@ -154,23 +154,18 @@ def figures(references, thin, trials, damages, timings):
             method="Every reading within 10 K, 0.04 decades, or 5 % + 0.02 of dilatation. "
             "Withholding is a miss. A new seed of the generator used in development.",
         ),
-        unseen("Those with a row per 25 K of quench", count(each.right for each in close)),
         unseen(
-            "Wrong without saying so",
+            "Simulated faulty runs read right, if logged every 25 K of the quench or more often",
+            count(each.right for each in close),
+        ),
+        unseen(
+            "Simulated faulty runs wrong without saying so",
             count(wrong),
             aim="0.2 %",
             met=bool(np.mean(wrong) <= 0.002),
             method="A false bound, or outside both the tolerance and twice the uncertainty.",
         ),
-        unseen("Values within twice their uncertainty", count(each <= 2 for each in sds)),
-        *(
-            unseen(
-                f"Wrong without saying so, after a {damage}",
-                count(bool(each.wrong) for each in chosen),
-                method="Simulated runs that each have this fault, somewhere after the soak.",
-            )
-            for damage, chosen in damages.items()
-        ),
+        unseen("Simulated values within twice their uncertainty", count(sd <= 2 for sd in sds)),
         Figure(
             "Real readings that match",
             count(references["same method"]),
@@ -178,12 +173,25 @@ def figures(references, thin, trials, damages, timings):
         ),
         Figure("Real runs: false Ms_RA or plateau", count(false), aim="0", met=not any(false)),
         Figure(
-            "Real results kept at a row a second",
+            "Results of real runs that remain when thinned to a row a second",
             count(thin[0]),
             method="Within 20 K or 5 % of the full log's.",
         ),
-        Figure("False values at a row a second", count(thin[1]), aim="0", met=not any(thin[1])),
+        Figure(
+            "False values from real runs thinned to a row a second",
+            count(thin[1]),
+            aim="0",
+            met=not any(thin[1]),
+        ),
         *(Figure(f"`analyze` of {rows:,} rows, CPU time", f"{s:.1f} s") for rows, s in timings),
+        *(
+            unseen(
+                f"Runs wrong without saying so after a {damage}",
+                count(bool(each.wrong) for each in chosen),
+                method="Each of the following simulated runs has one severe fault after the soak.",
+            )
+            for damage, chosen in damages.items()
+        ),
     ]
 
 
@@ -224,7 +232,7 @@ def main():
     parser.add_argument("part", nargs="?", choices=["real", "simulated", "damaged", "speed"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=733901)
+    parser.add_argument("--seed", type=int, default=4180627)
     parser.add_argument("--verbose", action="store_true", help="list the simulated runs missed")
     options = parser.parse_args()
     if options.part == "real":

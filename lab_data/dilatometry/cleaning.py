@@ -17,7 +17,7 @@ from lab_data.errors import Refusal
 
 MIN_ROWS = 20
 USUAL_SPECIMEN_MM = 10.0
-STEEL_EXPANSION, MIXED_EXPANSION, AUSTENITE_EXPANSION = 15e-6, 19e-6, 23e-6
+STEEL_EXPANSION, _MIXED_EXPANSION, AUSTENITE_EXPANSION = 15e-6, 19e-6, 23e-6
 """Per kelvin: over a whole run, to a factor of two; of steel that is half austenite; and of all."""
 FULL_TRANSFORMATION = 7e-3
 """The strain that stands for a fraction of 1, so that one set of thresholds serves."""
@@ -175,7 +175,7 @@ def _is_excursion(values: Array, out: int, back: int, still: float) -> bool:
 def _rows_before_offset(clock: Array, temperature: Array, strain: Array) -> int:
     """How many rows precede the first lasting jump in temperature that the length ignores."""
     jumps = steps(clock, temperature, 10)
-    ignored = steps(clock, temperature - strain / MIXED_EXPANSION, 7) * jumps > 0.7 * jumps**2
+    ignored = steps(clock, temperature - strain / _MIXED_EXPANSION, 7) * jumps > 0.7 * jumps**2
     # Where the gas stops, a sound thermocouple rebounds too.
     rebound = (jumps > 0) & (jumps < 25) & (np.roll(np.diff(temperature), 1) < 0)
     return int(np.argmax(np.append(ignored & ~rebound & (np.abs(jumps) < 100), True))) + 1
@@ -192,12 +192,12 @@ def _failed_gauge(temperature: Array, strain: Array) -> Mask:
     digit = np.abs(np.diff(strain[fresh])).min(initial=np.inf)
     heat = running_median(temperature, 5)
     kelvins = np.maximum.reduceat(heat, fresh) - np.minimum.reduceat(heat, fresh)
-    heated = MIXED_EXPANSION * (kelvins - 3) > 4 * digit
+    heated = _MIXED_EXPANSION * (kelvins - 3) > 4 * digit
     # The fourth differences of a smooth course vanish. Those of noise are some 5.6 times its size.
     scatter = np.abs(np.diff(np.pad(strain[fresh], 2, mode="edge"), 4)) / 5.6
     noisy = running_median(scatter, 21) > max(2 * digit, 5e-7)
     lasting = (np.diff(fresh, append=len(strain)) > _FEWEST_FROZEN) | (repeats.mean() > 0.3)
-    surplus = strain[fresh] - MIXED_EXPANSION * heat[fresh]
+    surplus = strain[fresh] - _MIXED_EXPANSION * heat[fresh]
     # No specimen goes 1.5 % away and comes back, however briefly.
     impossible = np.abs(surplus - running_median(surplus, 5)) > 0.015
     value = np.cumsum(~repeats) - 1
@@ -207,7 +207,7 @@ def _failed_gauge(temperature: Array, strain: Array) -> Mask:
 def _spikes(clock: Array, temperature: Array, strain: Array) -> Mask:
     """Up to three rows at a time that stand out from their neighbours."""
     # Less what heat does to it, the length has no sharp turns of its own, even in a sparse log.
-    found = _stand_out(strain - MIXED_EXPANSION * temperature, clock)
+    found = _stand_out(strain - _MIXED_EXPANSION * temperature, clock)
     # In a sparse quench, martensite stands out too. There the fitted law tells it from a spike.
     found[1:] &= running_median(np.abs(np.diff(temperature)), 5) < 30
     slight = np.abs(temperature - running_median(temperature, 3)) < 2 * _LEAST_JUMP_K

@@ -24,16 +24,15 @@ _RIDGE = 1e-3
 
 def check_hold(run: Trace, hold: Dwell, kinetics: Kinetics, legs: list[Leg | None]) -> str | None:
     """Fits a sum of Avrami curves. The gauge must respond alike on the run's three ``legs``."""
-    if fault := _check_log(run, slice(hold.rows.start, hold.rows.stop + 1)):
+    if fault := _check_log(run, slice(hold.rows.start, hold.rows.stop + 1), ramp=False):
         return fault
-    heating, quench, final = legs
+    (heating, quench, final), rise = legs, kinetics.rise
     if quench and final and len(final) > 60:
         # What a hold leaves expands by between half as much as austenite and as much.
         ferrite = np.median(heating.slopes(15)[0]) if heating and len(heating) > 300 else np.inf
         after = final.slopes(15)[0] / min(np.median(quench.slopes(15)[0]), 1.7 * ferrite)
         if after[15:30].min() > 1.3 or (after if kinetics.slipped else abs(after)).max() < 0.5:
             return "The gauge responds to heat otherwise than before, by the end"
-    rise = kinetics.rise
     late = rise.time > min(_SETTLING_S, rise.time[-1] / 4)
     if len(time := rise.time[late]) < 5:
         return None
@@ -67,7 +66,7 @@ def _exponents(kinetics: Kinetics, scales: Array) -> Array:
 
 def check_ramp(run: Trace, rows: slice, leg: Leg) -> str | None:
     """Fits onsets that fade by a factor of e in no less than 4 K on heating, or 30 K on cooling."""
-    if fault := _check_log(run, rows):
+    if fault := _check_log(run, rows, ramp=True):
         return fault
     # At most 120 points, thinned from the far end so that the last row is kept.
     points = leg.points[:, :: -(leg.points.shape[1] // 120 + 1)][:, ::-1]
@@ -90,9 +89,9 @@ def check_ramp(run: Trace, rows: slice, leg: Leg) -> str | None:
     return _worst_miss(temperature, "°C", sign * formed, onsets, tolerance, largest)
 
 
-def _check_log(run: Trace, rows: slice) -> str | None:
+def _check_log(run: Trace, rows: slice, ramp: bool) -> str | None:
     """A part needs rows for most of its time, and a thermocouple that has not jumped for good."""
-    gaps = np.diff(run.clock[rows])
+    gaps = np.diff(run.clock[rows]) * (np.abs(np.diff(run.temperature[rows])) > 5 if ramp else 1)
     if gaps.max(initial=0) > max(50 * np.quantile(np.diff(run.clock), 0.95), gaps.sum() / 2):
         return f"The length is missing for {gaps.max():.0f} s"
     if run.trusted_rows < min(rows.stop, len(run.clock)):

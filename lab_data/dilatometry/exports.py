@@ -51,8 +51,7 @@ def find_export(
     """The stored run of which ``curve`` is an export, if any. ``load`` reads a stored run."""
     keys = list(fingerprints)
     for place in _closest(curve.channels(), b"".join(fingerprints.values())) if keys else []:
-        known = load(keys[place])
-        if known and (match := compare(known, curve)) != Match.OTHER:
+        if (known := load(keys[place])) and (match := compare(known, curve)) != Match.OTHER:
             return keys[place], match
     return None
 

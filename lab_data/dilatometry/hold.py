@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lab_data.dilatometry.cleaning import MIXED_EXPANSION, Trace
+from lab_data.dilatometry.cleaning import Trace
 from lab_data.dilatometry.curve import Array
 from lab_data.dilatometry.findings import Kind
 from lab_data.dilatometry.fitting import burr, grid, mean_and_sd, weigh_shapes
@@ -76,7 +76,9 @@ class Kinetics:
 def read_hold(run: Trace, hold: Dwell) -> Kinetics:
     time = np.maximum(run.clock[hold.rows] - hold.began, 0)
     swing = np.nan_to_num(run.temperature[hold.rows] - hold.temperature)
-    raw = run.strain[hold.rows] - MIXED_EXPANSION * swing
+    # The more bainite has formed, the less the specimen expands with a swing in temperature.
+    strain = run.strain[hold.rows]
+    raw = strain - swing * np.interp(strain - strain[0], [0, 8e-3], [23e-6, 16.6e-6])
     row_noise = noise(raw, time)
     rise, slipped = _smoothed(time, raw, row_noise)
     settled = rise.strain[rise.time >= min(_SETTLING_S, time[-1] / 4)]
