@@ -2,16 +2,20 @@
 
 import shutil
 import socket
+import tempfile
 import threading
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
 import uvicorn
+from fastapi import Response
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect, sync_playwright
 
 from planner import Campaign
 from planner.web.app import create_app
+from planner.web.service import Service
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 NO_BACKGROUND_NETWORK = [
@@ -30,10 +34,22 @@ ASK_OFTEN = """{
 """An open page asks for changes every 2 s, which the tests need not wait for."""
 
 
+@cache
+def _app():
+    """Putting the routes together takes longer than many a test, so the tests share one app."""
+    with tempfile.TemporaryDirectory() as folder:
+        return create_app(Campaign.create(folder, "blank"))
+
+
+def app_for(campaign):
+    _app().state.service = Service(campaign)
+    return _app()
+
+
 @pytest.fixture
 def client(campaign, rough_shares):
     """Calls the app in this process, with no socket."""
-    with TestClient(create_app(campaign), base_url="http://127.0.0.1:8000") as client:
+    with TestClient(app_for(campaign), base_url="http://127.0.0.1:8000") as client:
         yield client
 
 
@@ -52,7 +68,8 @@ def server(browser):
     served = SimpleNamespace()
 
     async def current(scope, receive, send):
-        await served.app(scope, receive, send)
+        is_idle = scope["path"] in ("/idle", "/favicon.ico")
+        await (Response(media_type="text/html") if is_idle else served.app)(scope, receive, send)
 
     with socket.socket(proto=socket.IPPROTO_TCP) as bound:
         bound.bind(("127.0.0.1", 0))
@@ -79,16 +96,16 @@ def lab(server, tmp_path, rough_shares, monkeypatch):
             assert old in text
             text = text.replace(old, new, 1)
         settings.write_text(text, "utf-8")
-        server.app = create_app(campaign)
+        server.app = app_for(campaign)
         return Campaign(campaign.folder)
 
     return make
 
 
-@pytest.fixture
-def page(browser, server):
-    """A script error, a failure of the service or a request to another host fails the test."""
-    context = browser.new_context(base_url=server.address, viewport={"width": 1000, "height": 900})
+@pytest.fixture(scope="module")
+def tab(browser, server):
+    """One tab for all the tests of a module, since opening one costs half a second."""
+    context = browser.new_context(base_url=server.address)
     context.set_default_timeout(PATIENCE_MS)
     context.add_init_script(ASK_OFTEN)
     faults, own = [], ("http://127.0.0.1:", "data:", "blob:", "file:")
@@ -97,6 +114,17 @@ def page(browser, server):
     context.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
     context.on("response", lambda answer: answer.status < 500 or faults.append(answer.url))
     context.on("dialog", lambda question: question.accept())
-    yield context.new_page()
-    context.close()
+    return context.new_page(), faults
+
+
+@pytest.fixture
+def page(tab):
+    """A script error, a failure of the service or a request to another host fails the test."""
+    page, faults = tab
+    faults.clear()
+    page.set_viewport_size({"width": 1000, "height": 900})
+    yield page
+    page.context.set_offline(False)
+    page.goto("/idle")  # It leaves the test's page, and keeps the tab's process.
+    page.context.unroute_all()
     assert not faults
