@@ -27,7 +27,7 @@ RECORD_NAME = "inbox.json"
 _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
 _AT_ONCE = 50
 
-State = Literal["arriving", "stored", "waiting", "set aside"]
+FileState = Literal["arriving", "stored", "waiting", "set aside"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Dropped:
 
     name: str
     """Its path within the folder."""
-    state: State = "arriving"
+    state: FileState = "arriving"
     notes: tuple[str, ...] = ()
     """Why it waits, or what was remarked as it was stored."""
     when: str = ""
@@ -189,7 +189,7 @@ class DropFolder:
             for file, read in zip(files, given, strict=True)
         ]
 
-    def _noted(self, file: Dropped, state: State, notes: Iterable[str]) -> Dropped:
+    def _noted(self, file: Dropped, state: FileState, notes: Iterable[str]) -> Dropped:
         """The record of a file that has just been tried."""
         printable = tuple(note.encode(errors="replace").decode() for note in notes)
         when = local().isoformat(timespec="seconds")
