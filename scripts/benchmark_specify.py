@@ -73,4 +73,4 @@ def main(first: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 0)
+    main(int(sys.argv[1]) if sys.argv[1:] else 400)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.acquisition.context import Context
-from planner.acquisition.search import MeltSearch, Value
+from planner.acquisition.search import MeltSearch, MeltValue
 from planner.spec.rows import Array, Rows
 
 # Sized by the time that a proposal may take.
@@ -46,7 +46,9 @@ def stated(context: Context, points: Array) -> list[str]:
     return [n for n in names if not (np.any if n in space.free else np.all)(rows.gaps(n))]
 
 
-def shortlist(search: MeltSearch, value: Value, listed: Array, good: Array, melts: int) -> Array:
+def shortlist(
+    search: MeltSearch, value: MeltValue, listed: Array, good: Array, melts: int
+) -> Array:
     """The best of the listed points (n, columns), with values for the inputs that they leave open.
 
     ``good`` points give the first guess at those inputs. ``melts`` is the size of the batch.

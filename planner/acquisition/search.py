@@ -18,7 +18,7 @@ from planner.acquisition.spacing import Spacing
 from planner.models.lines import MELT
 from planner.spec.rows import Array
 
-Value = Callable[[Tensor], Tensor]
+MeltValue = Callable[[Tensor], Tensor]
 """Gives the logarithm of the acquisition value of each melt (melts, specimens, columns)."""
 
 # Sized by the time that a proposal may take. In the steel campaign, a search ten times as long
@@ -50,7 +50,7 @@ class MeltSearch:
         """As many of the wanted specimens as there are treatments for."""
         return min(self.wanted, len(self.spacing.offered))
 
-    def new(self, starts: Array, value: Value, over_scatter: Value | None) -> Population:
+    def new(self, starts: Array, value: MeltValue, over_scatter: MeltValue | None) -> Population:
         """The best new melt, sought from specimens (n, columns).
 
         ``over_scatter`` is a truer but slower value, so it only refines what ``value`` finds.
@@ -61,11 +61,11 @@ class MeltSearch:
             return self._evolved(found.points[: 2 * _FINE.parents], over_scatter, free, _FINE)
         return found
 
-    def further(self, starts: Array, value: Value, effort: Effort) -> Population:
+    def further(self, starts: Array, value: MeltValue, effort: Effort) -> Population:
         """The best further specimens of one of the starts' melts. Only treatments vary."""
         return self._evolved(self._melts_around(starts), value, self.spacing.searched, effort)
 
-    def among(self, points: Array, value: Value) -> Population:
+    def among(self, points: Array, value: MeltValue) -> Population:
         """The best of the points (n, columns), joined one by one by the best others of its melt."""
         found = self.scored(points[:, None], value).best(1)
         shared = np.isin(self.context.columns, [*self.context.space.of_melt, MELT])
@@ -80,11 +80,11 @@ class MeltSearch:
             found = larger
         return found
 
-    def scored(self, melts: Array, value: Value) -> Population:
+    def scored(self, melts: Array, value: MeltValue) -> Population:
         parts = np.array_split(melts, melts[..., 0].size // CHUNK + 1)
         return Population(melts, np.vstack([self._scores(part, value) for part in parts]))
 
-    def _scores(self, melts: Array, value: Value) -> Array:
+    def _scores(self, melts: Array, value: MeltValue) -> Array:
         differences = self.spacing.differences(melts, self.admissible.tested)
         faults = self.admissible.faults(melts, self.spacing, differences, self.hours)
         values = np.nan_to_num(value(torch.from_numpy(melts)).numpy(), nan=-1e300, neginf=-1e300)
@@ -94,7 +94,9 @@ class MeltSearch:
         values = values - _PER_ADDITION * additions + _VARIETY * self.spacing.variety(differences)
         return np.column_stack([-faults, values])
 
-    def _evolved(self, melts: Array, value: Value, varied: list[str], effort: Effort) -> Population:
+    def _evolved(
+        self, melts: Array, value: MeltValue, varied: list[str], effort: Effort
+    ) -> Population:
         """Specimens come closer than is asked only where that is what lets them pass."""
         context, space, is_tight = self.context, self.spacing.space, False
 

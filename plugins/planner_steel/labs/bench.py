@@ -28,8 +28,6 @@ REPEATABILITY = {
 
 _POINTS_COUNTED = 100
 """Of the grid that is laid over a micrograph."""
-_MISCOUNT = 8
-"""The most points by which a lab lets its shares add up to over 100 %, before it counts again."""
 _VISIBLE = 0.03
 """The least fraction of a phase that shows in a curve or a micrograph."""
 _RECOVERY = {"Al": (0.95, 0.07), "Mn": (0.98, 0.04), "Si": (0.99, 0.03), "C": (0.99, 0.025)}
@@ -82,11 +80,12 @@ def of_specimen(true: Mapping[str, float], random: np.random.Generator) -> dict[
     if true["bainite"] >= _VISIBLE:
         found["carbides_seen"] = Value(true["carbides_seen"])
         found |= {name: _read(name, true, random) for name in ("Ys", "UTS", "UEL", "RA", "KV")}
-    room = 100 + _MISCOUNT - found.get("RA", Value(0)).number
-    for name in ("f_bainite", "f_martensite"):
-        counted = random.binomial(_POINTS_COUNTED, min(max(true[name] / 100, 0), 1))
-        found[name] = Value(min(100 * counted / _POINTS_COUNTED, room // 1))
-        room -= found[name].number
+    # The count shares out what the retained austenite leaves.
+    left = 100 - found.get("RA", Value(true["RA"])).number
+    share = true["f_bainite"] / max(true["f_bainite"] + true["f_martensite"], 1e-9)
+    counted = random.binomial(_POINTS_COUNTED, min(max(share, 0), 1)) / _POINTS_COUNTED
+    found["f_bainite"] = Value(round(max(left, 0) * counted, 1))
+    found["f_martensite"] = Value(round(max(left, 0) * (1 - counted), 1))
     return found
 
 

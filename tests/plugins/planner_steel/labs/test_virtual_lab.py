@@ -29,10 +29,14 @@ def test_work_that_is_repeated_comes_out_differently():
     assert np.std(hardness) == pytest.approx(12, rel=0.15)
 
 
-def test_counted_shares_never_add_up_to_more_than_a_sheet_may_hold():
-    found = BainiteLab(1).measure(Rows.of(**STEEL, T_iso=[390] * 1000))
-    totals = [sum(each[n].number for n in ("RA", "f_bainite", "f_martensite")) for each in found]
-    assert 105 < max(totals) <= 108 and np.mean(totals) == pytest.approx(100, abs=0.6)
+def test_counted_shares_add_up_to_the_whole():
+    found = BainiteLab(1).measure(Rows.of(**STEEL, T_iso=[350, 430, 590] * 30))
+    totals = [
+        sum(each[n].number for n in ("RA", "f_bainite", "f_martensite"))
+        for each in found
+        if "RA" in each
+    ]
+    assert totals == pytest.approx([100] * 60, abs=0.11)
 
 
 def test_a_forced_offset_moves_that_quantity_everywhere():
