@@ -12,7 +12,6 @@ import numpy as np
 from lab_data.dilatometry import tangents
 from lab_data.dilatometry.cleaning import STEEL_EXPANSION
 from lab_data.dilatometry.findings import Expansion
-from lab_data.dilatometry.fitting import GAP_CLOSES_AT
 from lab_data.dilatometry.legs import COARSE_K, Leg, StraightLine
 from lab_data.dilatometry.martensite import Austenite, fit_martensite
 from lab_data.dilatometry.tangents import HOTTEST_MARTENSITE, OFFSET, Flank, Method, Reading
@@ -176,9 +175,10 @@ def _is_martensite(onset: Flank, limit: int, rate: float | None) -> bool:
 
 def _lever_rule(leg: Leg, austenite: StraightLine, borders: list[int]) -> list[Value]:
     """Each stage's share of all that transformed, given the points at which they meet."""
-    # The line of austenite is drawn far from where it was seen, so its slope is uncertain.
     heat, strain = leg.temperature[[*borders, -1]], leg.strain[[*borders, -1]]
-    gaps = strain - austenite.at(heat) + np.outer([0, 2e-6], heat[0] + 100 - heat)
-    formed = (gaps / (1 - heat.clip(max=900) / GAP_CLOSES_AT)).clip(1e-9)
-    pairs = np.diff((formed / formed[:, -1:]).clip(0, 1), prepend=0).clip(0).T.tolist()
+    # Ferrite has 58 to 72 % of austenite's slope. Errors in the two slopes give the uncertainty.
+    ferrite = np.clip(leg.slopes(40)[0][-1], 0.58 * austenite.slope, 0.72 * austenite.slope)
+    parent = austenite.at(heat) + np.outer([0, 2e-6], heat[0] + 100 - heat)
+    gap = strain[-1] + np.outer([ferrite, 0.9 * ferrite], heat - heat[-1]) - parent
+    pairs = np.diff(((strain - parent) / gap.clip(1e-9)).clip(0, 1), prepend=0).clip(0).T.tolist()
     return [Value(round(a, 2), "=", round(abs(a - b), 2)) for a, b in pairs]
