@@ -181,4 +181,4 @@ def _lever_rule(leg: Leg, austenite: StraightLine, borders: list[int]) -> list[V
     parent = austenite.at(heat) + np.outer([0, 2e-6], heat[0] + 100 - heat)
     gap = strain[-1] + np.outer([ferrite, 0.9 * ferrite], heat - heat[-1]) - parent
     pairs = np.diff(((strain - parent) / gap.clip(1e-9)).clip(0, 1), prepend=0).clip(0).T.tolist()
-    return [Value(round(a, 2), "=", round(abs(a - b), 2)) for a, b in pairs]
+    return [Value(round(a, 2), "=", round(abs(a - b) + 0.01, 2)) for a, b in pairs]
