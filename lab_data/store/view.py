@@ -57,14 +57,13 @@ class _MeltFacts:
 
     @cached_property
     def digest(self) -> bytes:
-        """Of what the models learn from."""
+        """A hash of what the models learn from this melt."""
         if self.melt.status not in ("cast", "failed"):
             return b""
         facts: Any = (
             (self.melt.name, self.melt.status, self.melt.composition, *self.melt.process.items()),
             [(s.name, s.process) for s in self.specimens.values() if s.status == "done"],
             list(map(_LEARNED_FROM, self.measurements)),
-            [(f.measurement, f.calibration, repr(f.centre)) for f in self.forecasts],
         )
         # Version 2 is the last whose bytes depend on the values alone.
         return hashlib.sha256(marshal.dumps(facts, 2)).digest()

@@ -212,11 +212,11 @@ def test_the_revision_follows_what_the_models_learn_from(proposed, sheet):
     (first, *_) = proposed.add(sheet(HEADER, WEEK[1].replace("240", "250"))).measurements
     seen.append(proposed.view().revision)
     proposed.add_forecasts([Forecast(first.id, 1, 300, 280, 320)])
-    seen.append(proposed.view().revision)
+    assert proposed.view().revision == seen[-1]
     proposed.add(sheet("melt,Ni", "A,0.1"))
     seen.append(proposed.view().revision)
     proposed.retract("A", "t90")
-    assert len({*seen, proposed.view().revision}) == 6
+    assert len({*seen, proposed.view().revision}) == 5
 
 
 def test_forecasts_and_calibrations(notebook, sheet):

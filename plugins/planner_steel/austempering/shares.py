@@ -133,7 +133,7 @@ def _share(name: str, phase: str, share: Formula, alias: str) -> Quantity:
         prior,
         needs("RA", RATIO),
         scale=ANGULAR,
-        evidence=evidence.nothing,
+        corrected=False,
         teaches={RATIO: partial(_ratio_from, name)},
         aliases=(f"{phase.lower()} fraction", alias),
         is_share=True,
