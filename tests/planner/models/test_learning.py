@@ -225,3 +225,20 @@ def test_an_uncorrected_quantity_is_scored_but_not_moved(campaign):
         interval = Models(study, models.contents).at(Rows.of(**ALLOY, T_iso=350)).interval("Ms")
     assert interval.centre == pytest.approx(study.quantities["Ms"].prior.mean(Rows.of(**ALLOY)))
     assert interval.high[0] > before + 50
+
+
+@pytest.mark.parametrize(
+    ("template", "treatment"),
+    [("austempering", {"T_iso": 350, "hold_s": 7200}), ("continuous-cooling", {"cooling_rate": 1})],
+)
+def test_a_counted_share_is_forecast_and_used(tmp_path, few_points, template, treatment):
+    campaign = Campaign.create(tmp_path, template)
+    (before,) = campaign.predict(ALLOY | treatment)
+    stored = campaign.ingest(
+        [ALLOY | treatment | {"melt": "A", "f_martensite": 40, "f_bainite": 50}]
+    )
+    for row in stored.results:
+        assert row["predicted"] == pytest.approx(before[row["quantity"]], abs=0.1)
+    assert not any("left out" in note for note in stored.notes)
+    (after,) = campaign.predict(ALLOY | treatment | {"melt": "A"})
+    assert abs(after["f_martensite"] - 40) < abs(before["f_martensite"] - 40)
