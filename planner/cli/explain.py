@@ -77,7 +77,8 @@ def _show_alloy(explanation: Explanation) -> None:
             "verdict": row["verdict"],
             "needs": f"{row['quantity']} {row['relation']} {row['limit']:g} {row['unit']}",
             "predicted": "{} ({} to {})".format(*(_rounded(row[end]) or "?" for end in _ENDS)),
-            "margin": round(row["margin"], 1) + 0.0,  # Adding 0.0 turns -0 into 0.
+            # Adding 0.0 turns -0 into 0. A condition that is certain has no margin to show.
+            "margin": round(row["margin"], 1) + 0.0 if abs(row["margin"]) < 1e3 else None,
         }
         for row in explanation.conditions
     ]

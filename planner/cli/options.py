@@ -32,7 +32,7 @@ _METAVARS = {
 
 
 class OutputFile(click.Path):
-    """A file to write. Its ending is checked before the work, and guards other files."""
+    """A file to write. Its ending is checked first, so that a slip cannot overwrite the data."""
 
     def __init__(self, *endings: str) -> None:
         super().__init__(dir_okay=False, path_type=Path)

@@ -1,7 +1,7 @@
 """A campaign arranged for reading. The report and the web page show the same views."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable
 from datetime import timedelta
 from functools import cache, cached_property, partial
 from itertools import chain
@@ -43,7 +43,7 @@ class PlannedMelt(NamedTuple):
     specimens: list[Record]
     """What to do with each, and why."""
     predictions: list[Record]
-    """For each specimen."""
+    """What is predicted for each specimen."""
     charge: ChargeSheet | None
     """None for a melt that is already cast."""
 
@@ -112,37 +112,32 @@ class Views:
 
     @property
     def unknown(self) -> list[str]:
-        """The limited quantities with too few results for a chance, which chances leave out."""
+        """The limited quantities that have too few results to count in a chance to pass."""
         bases, limited = self.status["intervals"], (c.quantity for c in self.study.conditions)
         return [name for name in dict.fromkeys(limited) if bases.get(name) == "unknown"]
 
     @cached_property
     def plan(self) -> list[PlannedMelt]:
         charges = {sheet.melt: sheet for sheet in self.campaign.charges()}
-        return [self._planned(name, rows, charges.get(name)) for name, rows in self.pending.items()]
+        return [self._planned(self.melts[name], charges.get(name)) for name in self.pending]
 
-    def _planned(
-        self, melt: str, rows: Sequence[Record], charge: ChargeSheet | None
-    ) -> PlannedMelt:
+    def _planned(self, melt: Melt, charge: ChargeSheet | None) -> PlannedMelt:
         """Parts a melt's rows of the sheet into what all its specimens share, and what differs."""
-        space, quantities, found = self.study.space, self.study.quantities, self.melts[melt]
+        space, quantities, rows = self.study.space, self.study.quantities, self.pending[melt.name]
         rows = [{n: words.with_ends(row, n) for n in words.without_ends(row)} for row in rows]
         names = words.filled(rows, dict.fromkeys(chain(*rows)))
-        names = [n for n in names if n not in ("melt", *space.elements, *found.composition)]
-        own = ["specimen", *space.of_specimen, "p_accept", "why"]
-        own += [f"predicted_{name}" for name, q in quantities.items() if q.per == "specimen"]
-        shared = {
-            n: value for n, value in words.shared(rows).items() if n in names and n not in own
-        }
-        expected = {n: shared.pop(n) for n in list(shared) if n.startswith("predicted_")}
-        differing = [name for name in names if name not in shared | expected]
-        predicted = [name for name in differing if name.startswith("predicted_")]
-        to_do = sorted((name for name in differing if name not in predicted), key="why".__eq__)
-        specimens = [{name: row.get(name) for name in to_do} for row in rows]
-        predictions = [
-            {n: row.get(n) for n in ("specimen", *predicted)} for row in rows if predicted
-        ]
-        return PlannedMelt(found, shared, expected, specimens, predictions, charge)
+        names = [n for n in names if n not in ("melt", *space.elements, *melt.composition)]
+        own = {"specimen", *space.of_specimen, "p_accept", "why"}
+        own |= {f"predicted_{name}" for name, q in quantities.items() if q.per == "specimen"}
+        shared = words.shared(rows).keys() - own
+        predicted = [name for name in names if name.startswith("predicted_")]
+        to_do = sorted((name for name in names if name not in predicted), key="why".__eq__)
+        programme = {name: rows[0][name] for name in to_do if name in shared}
+        expected = {name: rows[0][name] for name in predicted if name in shared}
+        specimens = [{name: row.get(name) for name in to_do if name not in shared} for row in rows]
+        columns = ["specimen", *(name for name in predicted if name not in shared)]
+        predictions = [{name: row.get(name) for name in columns} for row in rows if columns[1:]]
+        return PlannedMelt(melt, programme, expected, specimens, predictions, charge)
 
     @property
     def overview(self) -> list[Record]:
@@ -187,8 +182,7 @@ class Views:
 
     def alloy(self, melt: str) -> Record:
         """A melt as ``Campaign.predict`` takes it, with its ``treatment``."""
-        absent = dict.fromkeys(self.study.space.elements, 0.0)
-        found = self.melts[melt]
+        found, absent = self.melts[melt], dict.fromkeys(self.study.space.elements, 0.0)
         return {"melt": melt, **absent, **found.composition, **found.process} | self.treatment(melt)
 
     def as_new_melt(self, specimen: Record, variables: Container[str]) -> Record:
@@ -229,7 +223,7 @@ class Views:
         return slices_figure(self.study, planes, alloy | self.leader, objective, narrow)
 
     def forecasts(self, results: Iterable[Record]) -> Plot | None:
-        """Those of these results that had an interval, against it."""
+        """The plot of results against their frozen intervals, if any of them had one."""
         absent = {name: quantity.absent for name, quantity in self.study.quantities.items()}
         scored = [
             r

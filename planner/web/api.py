@@ -28,17 +28,16 @@ Format = Annotated[Literal["json", "csv"], Query(alias="format")]
 Names = Annotated[list[str], Field(min_length=1, description="Of melts or specimens.")]
 Upload: Any = body_of(Campaign.ingest, files=list[UploadFile])
 Typed: Any = body_of(Campaign.ingest, without=("replaces", "headings", "method", "columns"))
+Edit: Any = Annotated[body_of(Campaign.edit), Query()]
 Retry: Any = body_of(Campaign.ingest, without=("dry_run",), name=str)
 _MOST_POINTS = 10**7
-_SHEETS = {"propose": "sheet", "next": "sheet", "pending": "sheet"}
-"""What a download is called, where that is not the name of its route."""
 
 
 def _answer(found: Any, fmt: str = "json", name: str = "") -> Response:
     """What a use case returned, as JSON. A table of records may be a CSV file ``name`` instead."""
     rows = found.rows if isinstance(found, Proposal) else found
     if fmt == "csv" and isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
-        return csv_download(rows, _SHEETS.get(name, name))
+        return csv_download(rows, "sheet" if name in ("propose", "next", "pending") else name)
     # NaN and infinity, which JSON does not have, become null.
     return Response(to_json(_public(found), inf_nan_mode="null"), media_type="application/json")
 
@@ -124,15 +123,22 @@ def add_results(service: Served, rows: list[Cells], given: Annotated[Typed, Quer
     return _answer(service.campaign.ingest(typed(rows), **given.options()))
 
 
-@router.patch("/results/{what:int}", dependencies=WRITES)
-@router.patch("/melts/{what:path}", dependencies=WRITES)
-def edit(
-    service: Served, what: int | str, changes: Cells, reason: str = "", dry_run: bool = False
-) -> Response:
-    """Changes a result, a melt's analysis or, as `/melts/M01/M01-2`, a specimen's treatment."""
+@router.patch("/results/{result}", dependencies=WRITES)
+def edit_result(service: Served, result: int, changes: Cells, given: Edit) -> Response:
+    """Changes a result's `value`, `quantity`, `melt`, `specimen` or `lab`, or its inputs."""
+    return _edit(service.campaign, result, changes, given.options())
+
+
+@router.patch("/melts/{name:path}", dependencies=WRITES)
+def edit_melt(service: Served, name: str, changes: Cells, given: Edit) -> Response:
+    """Changes a melt's analysis or, as `/melts/M01/M01-2`, a specimen's treatment."""
+    return _edit(service.campaign, name, changes, given.options())
+
+
+def _edit(campaign: Campaign, what: int | str, changes: Any, options: Any) -> Response:
     for name in changes.keys() & {"reason", "dry_run"}:
         raise Refusal(f"Give {name} in the address, as ?{name}=...")
-    return _answer(service.campaign.edit(what, reason, dry_run, **changes))
+    return _answer(campaign.edit(what, **options, **changes))
 
 
 @router.get("/drop-folder")

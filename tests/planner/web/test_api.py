@@ -97,6 +97,13 @@ def test_the_upload_form_has_the_options_of_an_ingest(client, campaign):
     assert [(row["melt"], row["lab"]) for row in campaign.results()] == [("C1", "B")]
 
 
+def test_a_melt_whose_name_is_a_number_is_not_taken_for_a_result(client, campaign):
+    client.post("/api/results", json=[{"melt": "7", **ALLOY, "Ms": 310}]).raise_for_status()
+    client.patch("/api/melts/7?reason=burn", json={"C": 0.45}).raise_for_status()
+    assert [(row["C"], row["measured"]) for row in campaign.results()] == [(0.45, 310)]
+    assert client.post("/api/retract", json={"name": "7"}).json()["results"][0]["melt"] == "7"
+
+
 def test_a_result_typed_under_the_wrong_hold_is_replaced_and_not_doubled(client, campaign):
     row = {"melt": "A1", "specimen": "a", **ALLOY, "t90": 700}
     client.post("/type", data=row | {"T_iso": 530})
