@@ -6,6 +6,7 @@ from math import log
 import numpy as np
 
 from planner import Array, Prior, Rows
+from planner_steel.critical_rate import unalloyed
 from planner_steel.fitted import (
     Terms,
     linear,
@@ -23,6 +24,8 @@ _AMPLE = 90.0
 """K of undercooling over which its effect levels off."""
 _COLD = 300.0
 """°C, below which the reaction slows down more steeply."""
+_USUAL_COLDNESS = 1.6
+"""1000 / T of a hold near 350 °C, where a steel is as fast with carbides as without."""
 _AVRAMI = 2.0
 _START = 0.03
 """The share of the reaction that counts as its start."""
@@ -35,19 +38,35 @@ BATH_EXCESS = 300 / log(3)
 
 
 def terms(rows: Rows) -> Terms:
-    """log10 t90, for a rate that is thermally activated and grows with the undercooling."""
-    alloy = linear(rows, "C Si Mn Cr Mo Al V Ni Co Cu") | microalloys(rows)
+    """log10 t90, for a rate that is thermally activated and grows with the undercooling.
+
+    Where carbides form, they take up the carbon that would hold the reaction back. So much carbon
+    matters less there, and a warm hold is quicker, above all in a plain carbon steel.
+    """
+    carbides = _carbides(rows)
     return (
-        alloy | {"Si above 2": np.maximum(rows["Si"] - 2, 0)} | _c_curve(rows["T_iso"], rows["Bs"])
+        linear(rows, "C Si Mn Cr Mo Al V Ni Co Cu")
+        | microalloys(rows)
+        | {"Si above 2": np.maximum(rows["Si"] - 2, 0)}
+        | {"C above 0.5, with carbides": carbides * np.maximum(rows["C"] - 0.5, 0)}
+        | _c_curve(rows["T_iso"], rows["Bs"], carbides, unalloyed(rows))
     )
 
 
-def _c_curve(temperature: Array, bs: Array) -> Terms:
+def _carbides(rows: Rows) -> Array:
+    """1 for an ordinary steel, and 0 from 1 % Si or its worth in aluminium."""
+    return np.clip((1 - rows["Si"] - 0.7 * rows["Al"]) / 0.6, 0, 1)
+
+
+def _c_curve(temperature: Array, bs: Array, carbides: Array, plain: Array) -> Terms:
     """Far below Bs, more undercooling hardly helps, so there an error in Bs hardly matters."""
     undercooling = softplus(bs - temperature + _BLUR, _BLUR)
+    coldness = 1000 / (temperature + 273.15)
     return {
-        "1000/T": 1000 / (temperature + 273.15),
-        "cold": np.maximum(1000 / (temperature + 273.15) - 1000 / (_COLD + 273.15), 0),
+        "1000/T": coldness,
+        "1000/T, with carbides": carbides * (coldness - _USUAL_COLDNESS),
+        "1000/T, unalloyed": carbides * plain * (coldness - _USUAL_COLDNESS),
+        "cold": np.maximum(coldness - 1000 / (_COLD + 273.15), 0),
         "log drive": np.log10(-np.expm1(-undercooling / _AMPLE)),
     }
 
@@ -77,21 +96,22 @@ def log_bainite_free_rate(rows: Rows) -> Array:
     By Scheil's rule that is ``∫ dT / t_start(T)`` from Bs down. The alloy's C-curve is drawn
     through the hold's own ``t90``, so whatever the lab has learned of that counts here too.
     """
-    quenches = np.array([rows["T_iso"], rows["Bs"], rows["salt_bath"]], np.float32)
+    alloy = (rows["Bs"], _carbides(rows), unalloyed(rows))
+    quenches = np.array([rows["T_iso"], rows["salt_bath"], *alloy], np.float32)
     return np.log10(_kelvin_at_pace_of_hold(quenches) / (time_to(_START) * rows["t90"]))
 
 
 @remembering
 def _kelvin_at_pace_of_hold(quenches: Array) -> Array:
     """``∫ t90(hold) / t90(T) dT``. It is asked for again with each shift of ``t90``."""
-    hold, bs, bath = quenches
+    hold, bath, bs, *kind = quenches
     coefficients = load("t90")["coefficients"]
     span = softplus(bs - hold - _HARMLESS, 2 * _BLUR)
-    at_hold = weighted_sum(_c_curve(hold, bs), coefficients)
+    at_hold = weighted_sum(_c_curve(hold, bs, *kind), coefficients)
     pace = np.zeros_like(hold)
     for node, weight in _QUADRATURE:
         above = _HARMLESS + (1 + node) / 2 * span
-        decades = at_hold - weighted_sum(_c_curve(hold + above, bs), coefficients)
+        decades = at_hold - weighted_sum(_c_curve(hold + above, bs, *kind), coefficients)
         # A dilatometer keeps its rate, while a bar slows down as it nears the bath's temperature.
         lingering = 1 + bath * (BATH_EXCESS / above - 1)
         pace += weight / 2 * lingering * np.exp(log(10) * decades)

@@ -62,15 +62,15 @@ def _time_errors(rows: Rows) -> Array:
     """The 10 % and 50 % lines teach the effects of composition, but not the level."""
     alloy, percent = same(alloy_groups(rows)), same(rows["percent"])
     scatter = 0.1**2 * np.eye(rows.count) + 0.22**2 * alloy + 0.12**2 * alloy * percent
-    # The atlases' steels precipitate carbides, which gives them their own trend with temperature.
-    coldness = 1000 / (rows["T_iso"] + 273.15) - 1.6
+    # Nearly all the atlases' steels precipitate carbides, so they say little of the trend with
+    # temperature in a silicon steel.
+    terms = kinetics.terms(rows)
     unknown = [
         rows["percent"] == 10,
         rows["percent"] == 50,
         0.25 * (1 - rows["british"]),
-        coldness,
-        5 * kinetics.terms(rows)["cold"],
-        2 * coldness * (rows["C"] - 0.4),
+        5 * (terms["1000/T"] - 1.6 - terms["1000/T, with carbides"]),
+        5 * terms["cold"],
     ]
     return scatter + sum(np.outer(effect, effect) for effect in unknown)
 
@@ -96,6 +96,9 @@ T90 = Recipe(
         "Si": Normal(0.12, 0.07),
         "Si above 2": Normal(-0.15, 0.15),
         "1000/T": Normal(2, 0.3),
+        "1000/T, with carbides": Normal(0, 2),
+        "1000/T, unalloyed": Normal(0, 2),
+        "C above 0.5, with carbides": Normal(0, 2),
         # From 300 to 200 °C, the atlases' high-carbon steels slow down by 2.8 decades per 1000/T.
         # They do so at any temperature, so their curves say nothing of this bend.
         "cold": Normal(0.8, 0.2),
