@@ -6,7 +6,7 @@ import numpy as np
 
 from planner import Array, Constraint, Inequality, Prior, Quantity, Rows, hookimpl
 from planner_steel import sources
-from planner_steel.fitted import Figures, linear, load, microalloys, regression_prior
+from planner_steel.fitted import linear, load, microalloys, regression_prior
 
 TRENDS = {"C": -1, "Mn": -1, "Cr": -1}
 PLAUSIBLE = (-273.0, 560.0)
@@ -34,21 +34,19 @@ def prior() -> Prior:
     return regression_prior(terms, load("Ms"))
 
 
-def quantity(figures: Figures) -> Quantity:
-    return Quantity(
-        "Ms",
-        "°C",
-        "Martensite start temperature",
-        plausible=PLAUSIBLE,
-        prior=regression_prior(terms, figures),
-        monotone=TRENDS,
-        sources=[sources.MARTENSITE_STARTS, sources.COOLING_DIAGRAMS],
-    )
-
-
 @hookimpl
 def planner_quantities() -> list[Quantity]:
-    return [quantity(load("Ms"))]
+    return [
+        Quantity(
+            "Ms",
+            "°C",
+            "Martensite start temperature",
+            plausible=PLAUSIBLE,
+            prior=prior(),
+            monotone=TRENDS,
+            sources=[sources.MARTENSITE_STARTS, sources.COOLING_DIAGRAMS],
+        )
+    ]
 
 
 @hookimpl

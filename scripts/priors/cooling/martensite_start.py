@@ -68,8 +68,10 @@ MS = Recipe(
     drifts={"carbon": 50, "Si": 6, "Mn": 5, "Cr": 4, "Mo": 6, "Al": 10, "V": 20}
     | {"Ni": 3, "Co": 4, "Cu": 6, "any B": 5, "any Nb": 5},
     floors=FLOORS | {"N": 0.02},
-    departures={"residual": 11, "lengthscales": LENGTHSCALES, "lab": 16, "noise": 9},
-    spans={"Si": (0, 3.5), "Al": (0, 2.5), "Mo": (0, 5), "V": (0, 2), "Cu": (0, 2), "Co": (0, 8)},
+    # Within RWTH's one lab, melts of like composition scatter by 22 K, far more than a reading.
+    departures={"residual": 11, "lengthscales": LENGTHSCALES, "lab": 16, "melt": 10, "noise": 9},
+    spans={"Si": (0, 3.5), "Al": (0, 2.5), "Mo": (0, 5), "V": (0, 2), "Cu": (0, 2), "Co": (0, 8)}
+    | {"carbides": (0, 1)},
     # Errors are scored on one source, by a fit to the other.
     families=lambda rows: rows["rwth"],
     scored=lambda rows: (rows["additions"] <= 10) & (rows["C"] >= 0.1) & (rows["C"] <= 1.1),

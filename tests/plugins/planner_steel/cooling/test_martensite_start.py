@@ -17,6 +17,11 @@ def test_additions_move_it_as_the_published_formulas_do(steel, added, least, mos
     assert PRIOR.spread(alloyed) > PRIOR.spread(plain)
 
 
+def test_undissolved_carbides_do_not_raise_it_without_end():
+    """D2 has an Ms near 200 °C after its usual soak, and a lower one after a hotter soak."""
+    assert PRIOR.mean(Rows.of(C=1.5, Si=0.3, Mn=0.3, Cr=12, Mo=0.8, V=0.9)) < 230
+
+
 def test_aluminiums_effect_levels_off_but_not_the_doubt(steel):
     rows = Rows.of(**steel | {"Al": [0, 1, 3, 4]})
     first, _, last = np.diff(PRIOR.mean(rows))
