@@ -36,10 +36,15 @@ _SAME_STEEL = {"C": 0.02, "Si": 0.1, "Mn": 0.1, "Cr": 0.15, "Ni": 0.2, "Mo": 0.0
 _NASSEHK = {"C": 0.084, "Si": 0.12, "Mn": 1.69, "Ni": 0.42, "Cr": 0.07, "Mo": 0.25, "Cu": 0.13}
 
 
+def _scored(what: str, miss: float, aim: int, unit: str, rival: str, method: str) -> Figure:
+    met = bool(miss <= aim)
+    return Figure(what, f"{miss:.1f} {unit}", rival, f"{aim} {unit}", method, met=met)
+
+
 def _inside(what: str, inside: pd.Series, method: str) -> Figure:
     share = 100 * inside.mean()
-    met = bool(share >= _INSIDE_AIM)
-    return Figure(f"{what}: inside", f"{share:.0f} %", "", f"{_INSIDE_AIM} %", method, met=met)
+    what, met = f"{what}: inside the interval", bool(share >= _INSIDE_AIM)
+    return Figure(what, f"{share:.0f} %", "", f"{_INSIDE_AIM} %", method, met=met)
 
 
 def _trees(name: str, seen: pd.DataFrame, runs: pd.DataFrame) -> float:
@@ -56,19 +61,16 @@ def _trees(name: str, seen: pd.DataFrame, runs: pd.DataFrame) -> float:
 def coolings(
     models: Models, seen: pd.DataFrame, runs: pd.DataFrame, method: str
 ) -> Iterator[Figure]:
-    """The mean absolute error and the coverage of each quantity that has an aim.
-
-    A cooling is left out if its soak is judged to give no austenite, so that nothing is predicted.
-    """
+    """The mean absolute error and the coverage of each quantity that has an aim."""
     for name, (what, aim, unit) in _AIMS.items():
         if name not in runs or (known := runs.dropna(subset=name)).empty:
             continue
-        known = known[~models.at(inputs(known)).withheld(name)]
         found = models.at(inputs(known)).interval(name)
         miss, rival = np.abs(found.centre - known[name]).mean(), _trees(name, seen, known)
         trees = f"{rival:.0f} {unit} (extra trees)" if np.isfinite(rival) else ""
-        what, met = f"{what}, {len(known)} coolings", bool(miss <= aim)
-        yield Figure(what, f"{miss:.1f} {unit}", trees, f"{aim} {unit}", method, met=met)
+        yield _scored(
+            f"{what}: mean error of {len(known)} coolings", miss, aim, unit, trees, method
+        )
         # A sheet prints whole per cents.
         slack = 0.5 * (name in fitting.SHARES)
         inside = known[name].between(found.low - slack, found.high + slack)
@@ -83,19 +85,23 @@ def rwth_details(models: Models, runs: pd.DataFrame, method: str) -> Iterator[Fi
     heats = fitting.brackets(runs, "no_ferrite_rate")
     decades = models.at(inputs(heats)).posterior("no_ferrite_rate").mean
     factor = 10 ** np.abs(decades - (heats["low"] + heats["high"]) / 2).mean()
-    yield Figure(f"Critical rate, {len(heats)} sheets", f"factor {factor:.2f}", method=method)
+    yield Figure(
+        f"Critical rate: mean error of {len(heats)} sheets", f"factor {factor:.2f}", method=method
+    )
     predictions = models.at(inputs(runs))
     for name in ("Fs", "Ps", "Pf", "Bs_cct", "Bf", "Ms_cct"):
         centre = predictions.interval(name).centre
         miss = (centre - runs[name])[(centre > 0) & (runs[name] > 0)].abs().mean()
-        yield Figure(f"{name}, where found and predicted", f"{miss:.0f} K", method=method)
+        yield Figure(
+            f"`{name}`: mean error where found and predicted", f"{miss:.0f} K", method=method
+        )
 
 
 def isothermal(figures: Figures, holds: pd.DataFrame, method: str) -> Iterator[Figure]:
     held = kinetics.transformation(rows_of(holds), figures)
     misses = (kinetics.hold_decades(held, held.rows["T"]) - holds["decades"]).abs()
     for name, (_, own) in zip(LINES.values(), misses.groupby(holds["line"]), strict=True):
-        what = f"TTT: {name.replace('_', ' ')}, median of {len(own)} points"
+        what = f"TTT: {name.replace('_', ' ')}, median error of {len(own)} points"
         yield Figure(what, f"factor {10 ** own.median():.1f}", method=method)
 
 
@@ -121,7 +127,7 @@ def across_sources(literature: Literature) -> Iterator[Figure]:
             method = "Jominy bands and handbook bars, from a fit to RWTH and the TTT atlases."
             yield from coolings(models, seen, runs, method)
             beyond = beyond_band(models, runs[runs["source"] == "jominy"])
-            what = f"Jominy, {len(beyond)} points: within the band"
+            what = f"Jominy hardness: share of {len(beyond)} points within the SAE band"
             yield Figure(what, f"{100 * (beyond == 0).mean():.0f} %", method=method)
     method = "The three TTT atlases, from a fit to the coolings alone."
     cooled = fitting.fit(literature.only("rwth", "jominy", "handbook"))
@@ -159,17 +165,15 @@ def martensite(starts: Rows, data: Path) -> Iterator[Figure]:
     for source, held in table[MS.scored(rows_of(table))].groupby("source"):
         apart = cdist(places[: len(fitted)], places[held.index], "chebyshev").min(axis=1) > 1
         prior = MS.prior(regression.fit(MS, rows_of(fitted[apart & (fitted["source"] != source)])))
-        rows, method = rows_of(held), f"Ms of {source}, from a fit to the other sources."
+        rows, method = rows_of(held), "Ms of each source, from a fit to the other sources."
         alloying = rows.matrix(["Mn", "Si", "Cr", "Ni", "Mo"]) @ [31, 13, 10, 18, 12]
         van_bohemen = (565 + 600 * np.expm1(-0.96 * rows["C"]) - alloying - held["Ms"]).abs()
         ours = (prior.mean(rows) - held["Ms"]).abs()
         for kind, some in (("steels", held["Si"] >= 0), ("silicon steels", held["Si"] >= 0.9)):
             miss, rival = ours[some].mean(), f"{van_bohemen[some].mean():.1f} K (van Bohemen)"
-            what, met = f"Ms, {some.sum()} {kind}", bool(miss <= _MS_AIM)
-            yield Figure(what, f"{miss:.1f} K", rival, f"{_MS_AIM} K", method, met=met)
-        yield _inside(
-            f"Ms, {len(held)} steels", ours < normal_width(0.9) * prior.spread(rows), method
-        )
+            what = f"Ms of {source}: mean error of {some.sum()} {kind}"
+            yield _scored(what, miss, _MS_AIM, "K", rival, method)
+        yield _inside(f"Ms of {source}", ours < normal_width(0.9) * prior.spread(rows), method)
 
 
 def main() -> None:

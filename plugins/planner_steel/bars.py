@@ -19,9 +19,3 @@ NEWTON_SPAN = 300 / np.log((800 - ROOM_TEMPERATURE) / (500 - ROOM_TEMPERATURE))
 def centre_rate(diameter_mm: Array | float, heat_transfer: Array | float) -> Array:
     """The mean K/s from 800 to 500 °C."""
     return NEWTON_SPAN / bar_time_constant(diameter_mm, heat_transfer)
-
-
-def diameter_for(rate: float, heat_transfer: float) -> float:
-    """The reverse of ``centre_rate``: the mm of the bar that cools at this rate."""
-    diameters = np.geomspace(5000, 0.1, 2000)
-    return float(np.interp(rate, centre_rate(diameters, heat_transfer), diameters))

@@ -19,7 +19,7 @@ from planner import (
 _TEMPLATES = ("continuous-cooling",)
 _USUAL_SHARE, _SHARES = 70.0, (1.0, 99.0)
 _WANTED = "The share of bainite that a specimen must reach"
-_AVRAMI_EXPONENT, _AT_THE_START = 1.7, 0.01
+_EXPONENT, _AT_THE_START = 2.0, 0.01
 _SLOWEST = 1e-4
 """K/s. At this rate, the bainite reaction gets as far as it ever does."""
 
@@ -30,9 +30,9 @@ def _most_bainite(rows: Rows) -> Array:
 
 
 def _log_bainite_rate(rows: Rows) -> Array:
-    """Avrami's law, from the rate at which bainite just starts to that which gives enough."""
+    """Austin and Rickett's law, from the rate that just starts bainite to one that gives enough."""
     progress = np.minimum(rows["least_bainite"] / _most_bainite(rows), 0.999)
-    slower = np.log10(-np.log1p(-progress) / _AT_THE_START) / _AVRAMI_EXPONENT
+    slower = np.log10(progress / (1 - progress) / _AT_THE_START) / _EXPONENT
     return np.log10(rows["no_bainite_rate"]) - slower
 
 

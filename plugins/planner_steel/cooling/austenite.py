@@ -78,7 +78,8 @@ def _ac3(rows: Rows) -> Array:
 
 def flow_stress(rows: Rows) -> Array:
     """In Pa: the Zener-Hollomon law's steady stress, approached as the strain hardens the steel."""
-    z = _input(rows, "strain_rate") / _arrhenius(_FLOW_ENERGY, _input(rows, "T_deform"))
+    kelvin = _input(rows, "T_deform") + 273.15
+    z = _input(rows, "strain_rate") * np.exp(_FLOW_ENERGY / (_GAS_CONSTANT * kelvin))
     steady = _FLOW_STRESS * np.arcsinh((z / _FLOW_FACTOR) ** (1 / _FLOW_EXPONENT))
     return steady * np.sqrt(-np.expm1(-_input(rows, "strain") / _HARDENING_STRAIN))
 
@@ -86,10 +87,6 @@ def flow_stress(rows: Rows) -> Array:
 def stored_energy(rows: Rows) -> Array:
     """In J/mol: ``μb²ρ / 2``, with the dislocation density ρ from Taylor's ``σ = Mαμb√ρ``."""
     return _MOLAR_VOLUME * (flow_stress(rows) / (_TAYLOR * _ALPHA)) ** 2 / (2 * _SHEAR_MODULUS)
-
-
-def _arrhenius(energy: float, celsius: Array | float) -> Array:
-    return np.exp(-energy / (_GAS_CONSTANT * np.add(celsius, 273.15)))
 
 
 def _input(rows: Rows, name: str) -> Array:

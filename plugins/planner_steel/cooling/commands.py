@@ -5,30 +5,23 @@ from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import numpy as np
 
-from planner import ELEMENTS, Refusal, format_option, note, show_table
+from planner import ELEMENTS, Campaign, Refusal, format_option, note, show_table
 from planner_steel import bars
-from planner_steel.cooling import austenite, diagrams, isothermal
+from planner_steel.cooling import austenite, diagrams
 from planner_steel.cooling.diagrams import Alloy, Diagram
 from planner_steel.cooling.evidence import ABSENT
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from planner import Campaign
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 _USUAL_RATES = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
 _PLOTTED_RATES, _PLOTTED_STEP = 160, 2.0
 
 
-def _check_plot(
-    _context: click.Context, _option: click.Parameter, path: Path | None
-) -> Path | None:
+def _check_plot(_context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in _PLOT_FORMATS:
         raise click.BadParameter(f"the name must end in {', '.join(_PLOT_FORMATS)}.")
     if path and not path.parent.is_dir():
@@ -58,12 +51,10 @@ def ttt(folder: Path, words: tuple[str, ...], plot: Path | None, fmt: str, step:
     ALLOY is a melt's name, contents such as C=0.4 Si=1.5 Mn=1, or a file of one alloy. Inputs such
     as grain_size=40 may follow.
     """
-    with _campaign(folder, words, isothermal.QUANTITIES) as (campaign, alloy):
-        diagram = isothermal.ttt(campaign, alloy, step)
+    with _campaign(folder, words, ("Bs", "Ms", "critical_rate", "t90")) as (campaign, alloy):
+        diagram = diagrams.ttt(campaign, alloy, step)
         if plot:
-            from planner_steel.cooling.plots import ttt_figure
-
-            _save(ttt_figure(isothermal.ttt(campaign, alloy, _PLOTTED_STEP), alloy), plot)
+            _draw(plot, "ttt", diagrams.ttt(campaign, alloy, _PLOTTED_STEP), alloy)
     _show(diagram, fmt, "Seconds from the start of a hold (interval)", diagrams.TTT_LINES)
 
 
@@ -104,11 +95,9 @@ def cct(
     with _campaign(folder, words, diagrams.CCT_COLUMNS) as (campaign, alloy):
         diagram = diagrams.cct(campaign, alloy, rates)
         if plot:
-            from planner_steel.cooling.plots import cct_figure
-
             shown = [*rates, *(point["cooling_rate"] for point in diagram.measured), 0.1, 10]
             dense = np.geomspace(min(shown), max(shown), _PLOTTED_RATES).tolist()
-            _save(cct_figure(diagrams.cct(campaign, alloy, dense), diagram.table, alloy), plot)
+            _draw(plot, "cct", diagrams.cct(campaign, alloy, dense), diagram.table, alloy)
     if fmt == "table":  # One table of all the columns would be too wide to read.
         show_table(_readable(diagram, diagrams.TEMPERATURES), fmt, "Starts and finishes in °C")
     _show(diagram, fmt, "Shares in %, and hardness (interval)", (*diagrams.SHARES, "HV"))
@@ -125,19 +114,15 @@ def jominy(folder: Path, words: tuple[str, ...], plot: Path | None, fmt: str) ->
     with _campaign(folder, words, ("no_bainite_rate", "HV")) as (campaign, alloy):
         diagram = diagrams.jominy(campaign, alloy)
         if plot:
-            from planner_steel.cooling.plots import jominy_figure
-
-            _save(jominy_figure(diagram, alloy), plot)
+            _draw(plot, "jominy", diagram, alloy)
     _show(diagram, fmt, "Hardness at mm from the quenched end (interval)", ("HV", "HRC"))
 
 
 @contextmanager
 def _campaign(
     folder: Path, words: Sequence[str], needed: Sequence[str]
-) -> Iterator[tuple["Campaign", Alloy]]:
+) -> Iterator[tuple[Campaign, Alloy]]:
     """The user's campaign if it has the quantities, or else a fresh one with the shipped priors."""
-    from planner import Campaign
-
     own = Campaign(folder) if folder != Path() or Path("campaign.toml").exists() else None
     with TemporaryDirectory() as scratch:
         fresh = Campaign.create(scratch, "continuous-cooling")
@@ -149,7 +134,7 @@ def _campaign(
             yield fresh, alloy
 
 
-def _read_alloy(words: Sequence[str], own: "Campaign | None", reader: "Campaign") -> Alloy:
+def _read_alloy(words: Sequence[str], own: Campaign | None, reader: Campaign) -> Alloy:
     names = [word for word in words if "=" not in word]
     pairs = [word.split("=", 1) for word in words if "=" in word]
     if len(names) > 1 or len(dict(pairs)) < len(pairs):
@@ -171,7 +156,7 @@ def _read_alloy(words: Sequence[str], own: "Campaign | None", reader: "Campaign"
     return Alloy(diagrams.present(row.composition), treatment, "" if is_altered else row.melt)
 
 
-def _named_alloy(name: str, own: "Campaign | None", reader: "Campaign") -> dict[str, Any]:
+def _named_alloy(name: str, own: Campaign | None, reader: Campaign) -> dict[str, Any]:
     absent = dict.fromkeys(reader.study.space.elements, 0)
     for melt in own.melts() if own else ():
         if melt.name.casefold() == name.casefold():
@@ -184,12 +169,14 @@ def _named_alloy(name: str, own: "Campaign | None", reader: "Campaign") -> dict[
     return {"melt": first.melt, **first.composition, **first.process}
 
 
-def _save(figure: "Figure", path: Path) -> None:
-    figure.savefig(path, dpi=150)
+def _draw(path: Path, kind: str, *shown: Any) -> None:
+    from planner_steel.cooling.plots import FIGURES  # It loads matplotlib.
+
+    FIGURES[kind](*shown).savefig(path, dpi=150)
     note(f"Drew {path}.")
 
 
-def _readable(diagram: Diagram, lines: Sequence[str]) -> list[diagrams.Record]:
+def _readable(diagram: Diagram, lines: Sequence[str]) -> list[dict[str, Any]]:
     """The rows in which one of these lines is drawn, with each interval in its line's cell."""
     along = list(takewhile(lambda name: f"{name}_low" not in diagram.table[0], diagram.table[0]))
     cells = [(row, {name: _cell(row, name) for name in lines}) for row in diagram.table]
@@ -207,7 +194,7 @@ def _show(diagram: Diagram, fmt: str, title: str, lines: Sequence[str]) -> None:
     )
 
 
-def _cell(row: diagrams.Record, name: str) -> str:
+def _cell(row: dict[str, Any], name: str) -> str:
     centre, low, high = (row[name + end] for end in diagrams.ENDS)
     if centre is None:
         return ""

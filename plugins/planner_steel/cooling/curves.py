@@ -5,12 +5,12 @@ as ``exp(-ΔT / width)``, that is a gamma density, so Scheil's integral has a cl
 therefore serves both the isothermal and the continuous cooling diagram.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from scipy.special import gammainc, gammaln
 
 from planner import Array, Rows
 from planner_steel.bars import NEWTON_SPAN
@@ -20,23 +20,23 @@ from planner_steel.structure import ROOM_TEMPERATURE
 
 FERRITE, PEARLITE, BAINITE = PHASES = ("ferrite", "pearlite", "bainite")
 
-COLDEST_PEARLITE = 540.0
-"""°C. Ferrite and pearlite form down to about here, in a lean steel also below Bs."""
+COLDEST = {FERRITE: 540.0, PEARLITE: 490.0}
+"""°C down to which these two form, in a lean steel also below Bs."""
 AT_THE_START = 0.01
 """The share of a specimen that has transformed on a start line."""
 
-_POWERS = {FERRITE: 3, PEARLITE: 3, BAINITE: 2}
+_POWERS = {FERRITE: 3, PEARLITE: 4, BAINITE: 0.5}
 """Of the undercooling in each phase's rate."""
 _SHORTEST_LINE = 60.0
-_TAIL = 7.0
-"""Widths below its top at which a line of ferrite or pearlite has turned into the bay."""
+_TAIL = 4.0
+"""Widths below its nose at which a line of ferrite or pearlite has turned into the bay."""
 
 
 @dataclass(frozen=True)
 class Line:
     """One C curve for each row, between the temperatures ``top`` and ``floor``."""
 
-    power: int
+    power: float
     top: Array
     width: Array
     floor: Array
@@ -46,9 +46,9 @@ class Line:
     def decades(self, temperature: Array) -> Array:
         """log10 of the time in seconds that a hold takes to reach the line."""
         depth = np.maximum(self.top - temperature, 0.1) / self.width
-        density = self.power * np.log(depth) - depth - np.log(math.factorial(self.power))
-        # An exponential cooling passes the nose faster or slower than its mean rate.
-        pace = (self.top - self.power * self.width - ROOM_TEMPERATURE).clip(100) / NEWTON_SPAN
+        density = self.power * np.log(depth) - depth - gammaln(self.power + 1)
+        # An exponential cooling passes each temperature faster or slower than its mean rate.
+        pace = np.maximum(temperature - ROOM_TEMPERATURE, 100) / NEWTON_SPAN
         return np.log10(self.width / pace) - density / np.log(10) - self._unending()
 
     def reached(self, log_rate: Array) -> Array:
@@ -58,6 +58,7 @@ class Line:
         return np.maximum(self.top - self.width * depth, self.floor)
 
     def later(self, decades: Array | float) -> "Line":
+        """The same curve, moved to longer times."""
         return replace(self, critical=self.critical - decades)
 
     def _unending(self) -> Array:
@@ -67,21 +68,23 @@ class Line:
 
 
 @cache
-def _integral(power: int) -> tuple[Array, Array]:
+def _integral(power: float) -> tuple[Array, Array]:
     """Depths, and log10 of the regularized incomplete gamma function there."""
-    depths = np.geomspace(0.02, 16, 128)
-    series = sum(depths**term / math.factorial(term) for term in range(power + 1))
-    return depths, np.log10(1 - np.exp(-depths) * series)
+    depths = np.geomspace(0.002, 20, 160)
+    return depths, np.log10(gammainc(power + 1, depths))
 
 
 def alloy_terms(rows: Rows) -> Terms:
     """The terms that the fitted formulas for lines, shares and hardness choose from."""
     rows = levelled(rows)
+    carbon, chromium = rows["C"].clip(0.1, 1) - 0.35, -np.expm1(-rows["Cr"] / 1.5)
     return linear(rows, "Si Mn Ni Al V") | {
         "root C": np.sqrt(np.minimum(rows["C"], 1)),
         "carbon": -np.expm1(-1.5 * rows["C"]),
-        "first Cr": -np.expm1(-rows["Cr"] / 1.5),
-        "first Mo": -np.expm1(-rows["Mo"]),
+        "first Cr": chromium,
+        "C less 0.35": carbon,
+        "C with Cr": carbon * chromium,
+        "first Mo": -np.expm1(-rows["Mo"] / 0.4),
     }
 
 
@@ -94,12 +97,12 @@ def start_line(
     phase: str, rows: Rows, terms: Terms, figures: Figures, critical: Array | float = 0.0
 ) -> Line:
     """``terms`` are the rows' ``alloy_terms``. Bainite's line runs from their ``Bs`` to ``Ms``."""
-    width = np.exp(formula(terms, figures[phase]["width"])).clip(12, 70)
+    width = np.exp(formula(terms, figures[phase]["width"]))
     if phase == BAINITE:
         top, floor = rows["Bs"], rows["Ms"]
     else:
         top = formula(terms, figures[phase]["top"])
-        floor = np.maximum(top - _TAIL * width, rows["Bs"].clip(500, COLDEST_PEARLITE))
+        floor = np.maximum(top - (_POWERS[phase] + _TAIL) * width, COLDEST[phase])
     return Line(_POWERS[phase], top, width, np.minimum(floor, top - _SHORTEST_LINE), critical)
 
 

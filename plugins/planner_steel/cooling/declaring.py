@@ -1,19 +1,15 @@
 """What the results of a cooling have in common as quantities."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from planner import LINEAR, Array, Domain, Need, Prior, Quantity, Results, Rows, Scale
+from planner import Array, Domain, Prior, Quantity, Results, Rows
 from planner_steel.austenitization import soak
 from planner_steel.cooling import austenite
-from planner_steel.cooling.evidence import ABSENT, COLDEST_READING, if_austenitized
-from planner_steel.fitted import load
+from planner_steel.fitted import load, needs
 from planner_steel.sources import ATLASES, COOLING_DIAGRAMS
-
-Evidence = Callable[[Results], tuple[Array, Array]]
 
 _LENGTHSCALES = {"C": 0.4, "Si": 2.5, "Mn": 2, "Cr": 2, "Mo": 1.5, "Al": 2, "Ni": 3}
 # The doubt in each input's effect, per wt.% and in units of a prior's ``error``.
@@ -24,7 +20,8 @@ _USUAL_ENERGY = 2.5
 
 
 def prior(mean: Callable[[Rows], Array], error: float) -> Prior:
-    """``error`` is how far off the formula is among the CCT sheets' steels, on its scale."""
+    """A prior around a formula that is off by ``error``, on its scale, among the fitted steels."""
+    domain = Domain(**load("critical_rate")["domain"])  # Where the fitted steels lie.
 
     def basis(rows: Rows) -> Array:
         elements = [doubt * (rows[name] - _USUAL[name]) for name, doubt in _DOUBTS.items()]
@@ -37,56 +34,43 @@ def prior(mean: Callable[[Rows], Array], error: float) -> Prior:
         basis,
         residual=0.7 * error,
         lengthscales=_LENGTHSCALES | {"cooling_rate": 1.2},
-        stretch=lambda rows: np.sqrt(_fitted_domain().stretch(rows)),
+        stretch=lambda rows: np.sqrt(domain.stretch(rows)),
         lab=0.5 * error,
         melt=0.2 * error,
         noise=0.4 * error,
     )
 
 
-@cache
-def _fitted_domain() -> Domain:
-    """Where the steels of the sheets and atlases lie."""
-    return Domain(**load("critical_rate")["domain"])
-
-
 def result(
     name: str,
-    unit: str,
     description: str,
-    plausible: tuple[float, float],
     prior: Prior,
-    needs: Sequence[str],
-    evidence: Evidence | None = None,
-    scale: Scale = LINEAR,
+    builds_on: Sequence[str],
+    evidence: Callable[[Results], tuple[Array, Array]] | None = None,
+    withheld: Callable[[Rows], Array] = soak.missed,
+    **declared: Any,
 ) -> Quantity:
-    """A specimen's quantity. After a soak that gives no austenite, it has no prediction."""
+    """A cooled specimen's quantity; ``declared`` are further fields of ``Quantity``.
+
+    A specimen whose soak gave no austenite has no prediction. If that soak was too cold, it shows
+    its old structure, and so proves nothing.
+    """
+
+    def if_austenitized(results: Results) -> tuple[Array, Array]:
+        low, high = evidence(results) if evidence else (results.low[name], results.high[name])
+        too_cold = soak.too_cold(results.rows, results.rows["T_austenite"])
+        return np.where(too_cold, -np.inf, low), np.where(too_cold, np.inf, high)
+
     return Quantity(
         name,
-        unit,
-        description,
-        plausible,
-        prior,
+        description=description,
+        prior=prior,
         per="specimen",
         inputs=("cooling_rate", *austenite.STATE),
-        scale=scale,
-        needs={need: Need(need) for need in needs} | soak.NEEDS,
-        evidence=partial(if_austenitized, evidence or (lambda r: (r.low[name], r.high[name]))),
-        withheld=soak.missed,
+        needs=needs(*builds_on) | soak.NEEDS,
+        evidence=if_austenitized,
         sources=[COOLING_DIAGRAMS, ATLASES],
         templates=austenite.TEMPLATES,
+        withheld=withheld,
+        **declared,
     )
-
-
-def temperature(
-    name: str,
-    description: str,
-    prior: Prior,
-    needs: Sequence[str],
-    evidence: Evidence,
-    scale: Scale = LINEAR,
-    at_most: str | None = None,
-) -> Quantity:
-    """A start or finish, which is ``ABSENT`` where it does not happen."""
-    plain = result(name, "°C", description, (ABSENT, 1200), prior, needs, evidence, scale)
-    return replace(plain, readable=(COLDEST_READING, np.inf), absent=ABSENT, at_most=at_most)

@@ -4,13 +4,10 @@ A dilatometer shows where the first transformation starts but not what it is, so
 compared with Bs and Ms. One that could be either of two phases teaches neither.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from planner import Array, Results
-from planner_steel.austenitization import soak
-from planner_steel.cooling.curves import AT_THE_START, COLDEST_PEARLITE
+from planner_steel.cooling.curves import AT_THE_START, COLDEST, FERRITE
 
 ABSENT = 0.0
 """Stands for the temperature of something that does not happen on cooling to 0 °C."""
@@ -41,15 +38,6 @@ def bainite(results: Results) -> tuple[Array, Array]:
     formed = (low > ABSENT) | (results.low["f_bainite"] >= _TRACE)
     avoided = (high <= COLDEST_READING) | (results.high["f_bainite"] < _TRACE)
     return formed, avoided & ~formed & ~ferrite_or_pearlite(results)[0]
-
-
-def if_austenitized(
-    evidence: Callable[[Results], tuple[Array, Array]], results: Results
-) -> tuple[Array, Array]:
-    """A specimen that was soaked too cold shows its old structure, and so proves nothing."""
-    low, high = evidence(results)
-    too_cold = soak.too_cold(results.rows, results.rows["T_austenite"])
-    return np.where(too_cold, -np.inf, low), np.where(too_cold, np.inf, high)
 
 
 def bounded(
@@ -123,7 +111,7 @@ def starts_in_bainite_range(results: Results) -> Array:
 
 
 def _bainite_range(results: Results) -> Array:
-    return np.minimum(_best_guess(results, "Bs") + _READING_ERROR, COLDEST_PEARLITE)
+    return np.minimum(_best_guess(results, "Bs") + _READING_ERROR, COLDEST[FERRITE])
 
 
 def _best_guess(results: Results, name: str) -> Array:

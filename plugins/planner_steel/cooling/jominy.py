@@ -1,9 +1,11 @@
 """The end-quench test of ISO 642: a 25 mm bar, with water on one end and air round the rest."""
 
 import numpy as np
+import scipy
 
 from planner import Array
 from planner_steel.alloys import CONDUCTIVITY, HEAT_CAPACITY
+from planner_steel.bars import NEWTON_SPAN
 
 DISTANCES = (1.5, 3, 5, 7, 9, 11, 13, 15, 20, 25, 30, 35, 40, 45, 50)
 """mm from the quenched end, at which the standard reads the hardness."""
@@ -23,8 +25,6 @@ _ROCKWELL |= {832: 65, 940: 68}
 
 def cooling_curves(distances: Array, soak: float) -> tuple[Array, Array]:
     """Seconds, and the °C then at so many mm from the quenched end, by finite volumes."""
-    from scipy.integrate import odeint
-
     faces = _LENGTH * np.linspace(0, 1, 61) ** 2
     centres, widths = (faces[1:] + faces[:-1]) / 2, np.diff(faces)
 
@@ -38,19 +38,20 @@ def cooling_curves(distances: Array, soak: float) -> tuple[Array, Array]:
         return (conducted - lost) / (HEAT_CAPACITY + latent)
 
     start = np.full_like(centres, max(soak, _COLDEST_SOAK))
-    along = odeint(warming, start, _SECONDS, ml=1, mu=1, rtol=1e-5)
+    along = scipy.integrate.odeint(warming, start, _SECONDS, ml=1, mu=1, rtol=1e-5)
     return _SECONDS, np.array([np.interp(distances / 1000, centres, each) for each in along]).T
 
 
-def end_quench_rates(distances: Array, soak: float) -> Array:
-    """The ``cooling_rate`` of an exponential cooling that takes as long from 700 to 350 °C.
+def end_quench_rates(distances: Array, soak: float, bs: float) -> Array:
+    """The ``cooling_rate`` of an exponential cooling that takes as long to pass the steel's noses.
 
-    The bar lingers in the bainite range, so its own mean from 800 to 500 °C would be too fast.
+    The bar slows down sooner than such a cooling, so the match depends on where they lie: from
+    100 K above this Bs to 150 K below it, and no colder than 400 °C.
     """
     times, curves = cooling_curves(distances, soak)
-    seconds = np.array([np.ptp(np.interp([-700, -350], -curve, times)) for curve in curves])
-    time_constant = seconds / np.log((700 - _ROOM) / (350 - _ROOM))
-    return 300 / (time_constant * np.log((800 - _ROOM) / (500 - _ROOM)))
+    span = np.clip(bs, 550, 650) + np.array([100, -150])
+    seconds = np.array([np.ptp(np.interp(-span, -curve, times)) for curve in curves])
+    return NEWTON_SPAN * np.ptp(np.log(span - _ROOM)) / seconds
 
 
 def rockwell(vickers: float) -> float | None:

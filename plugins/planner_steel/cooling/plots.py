@@ -10,16 +10,10 @@ from matplotlib.figure import Figure
 
 from planner import Array
 from planner_steel.bars import NEWTON_SPAN
-from planner_steel.cooling.diagrams import (
-    CCT_LINES,
-    ENDS,
-    SHARES,
-    TTT_LINES,
-    Alloy,
-    Diagram,
-    Record,
-)
+from planner_steel.cooling.diagrams import ENDS, TTT_LINES, Alloy, Diagram
 from planner_steel.cooling.evidence import ABSENT
+from planner_steel.cooling.shares import SHARES
+from planner_steel.cooling.temperatures import CCT_LINES
 from planner_steel.structure import ROOM_TEMPERATURE
 
 _COLOURS = {
@@ -34,7 +28,7 @@ _FOOT = 60.0
 """°C at which a cooling curve ends."""
 
 
-def cct_figure(dense: Diagram, coolings: Sequence[Record], alloy: Alloy) -> Figure:
+def cct_figure(dense: Diagram, coolings: Sequence[dict[str, Any]], alloy: Alloy) -> Figure:
     """The fields come from ``dense``. The ``coolings`` are drawn with shares and hardness."""
     figure, axes = _frame("CCT", alloy)
     ac3, rates = dense.properties["Ac3"], np.array([row["cooling_rate"] for row in dense.table])
@@ -43,7 +37,7 @@ def cct_figure(dense: Diagram, coolings: Sequence[Record], alloy: Alloy) -> Figu
         start = np.where(start > _FOOT, start, np.nan)
         finish = np.where(start > _FOOT, finish.clip(min=_FOOT), np.nan)
         _field(axes, ac3, rates, start, finish, _COLOURS[phase])
-        for event, line in (("start", start), ("finish", np.where(finish > _FOOT, finish, np.nan))):
+        for event, line in (("start", start), ("finish", np.where(finish > 100, finish, np.nan))):
             if np.isfinite(line).any():
                 axes.plot(_seconds(ac3, rates, line), line, **_style(phase, event))
         for name, filled in zip(names, (True, False), strict=True):
@@ -85,7 +79,7 @@ def _field(axes: Axes, ac3: float, rates: Array, start: Array, finish: Array, co
         axes.fill(*outline, color=colour, alpha=0.18, lw=0)
 
 
-def _cooling(axes: Axes, ac3: float, row: Record) -> None:
+def _cooling(axes: Axes, ac3: float, row: dict[str, Any]) -> None:
     """One cooling curve with its rate, and at its foot the hardness and the shares."""
     rate, path = row["cooling_rate"], ac3 - np.geomspace(1, ac3 - _FOOT, 100)
     times = _seconds(ac3, rate, path)
@@ -110,6 +104,9 @@ def ttt_figure(diagram: Diagram, alloy: Alloy) -> Figure:
     holds = np.array([row["T_iso"] for row in diagram.table])
     for name in TTT_LINES:
         centre, early, late = _line(diagram, name)
+        if name == "bainite_finish":  # Near Bs it runs on to meet pearlite's.
+            by_pearlite = np.isfinite(_line(diagram, "pearlite_start")[0])
+            centre = np.where(by_pearlite, np.nan, _line(diagram, "finish")[0])
         style = _style(*name.split("_"))
         if np.isfinite(centre).any():
             axes.plot(centre, holds, **style)
@@ -137,6 +134,9 @@ def jominy_figure(diagram: Diagram, alloy: Alloy) -> Figure:
     return figure
 
 
+FIGURES: dict[str, Any] = {"cct": cct_figure, "ttt": ttt_figure, "jominy": jominy_figure}
+
+
 def _frame(kind: str, alloy: Alloy) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(10.5, 6.5), layout="constrained")
     axes = figure.subplots()
@@ -150,7 +150,7 @@ def _frame(kind: str, alloy: Alloy) -> tuple[Figure, Axes]:
 
 
 def _style(phase: str, event: str) -> dict[str, Any]:
-    dashes = "-" if event == "start" else "--"
+    dashes = {"start": "-", "stall": ":", "finish": "--"}[event]
     return {"color": _COLOURS[phase], "linestyle": dashes, "label": f"{phase} {event}"}
 
 

@@ -14,13 +14,13 @@ from planner_steel import critical_rate
 from planner_steel.austenitization import soak
 from planner_steel.cooling import austenite, evidence
 from planner_steel.cooling.austenite import STATE, TEMPLATES
-from planner_steel.fitted import Figures, linear, load, weighted_sum
+from planner_steel.fitted import Figures, linear, load, needs, weighted_sum
 from planner_steel.sources import ATLASES, COOLING_DIAGRAMS
 
 _PER_ENERGY = 0.04
 """Decades by which 1 J/mol of stored energy is assumed to speed ferrite and pearlite up."""
-_NOSE_DEPTH = 70.0
-_SEEN = {"C": (0.15, 0.6), "Si": (0, 2)}
+_NOSE_DEPTH, _WARMEST_NOSE = 70.0, 490.0
+_SEEN = {"C": (0.15, 0.6), "Si": (0, 2), "Mn": (0, 4), "Cr": (0, 2), "Al": (0, 1.8)}
 """wt.% in most steels in which the start of bainite was measured."""
 _GRAIN_DOUBT, _ENERGY_DOUBT = 0.25, 0.04
 """Of the grain exponent and of ``_PER_ENERGY``."""
@@ -42,37 +42,26 @@ def _doubts(rows: Rows) -> Array:
     return np.column_stack([_GRAIN_DOUBT * grain, _ENERGY_DOUBT * energy])
 
 
-def _ferrite_prior(figures: Figures) -> Prior:
-    def decades(rows: Rows) -> Array:
-        return np.log10(rows["critical_rate"]) + hastening(rows, figures)
-
-    of_melt = critical_rate.prior(figures)
-    return Prior(decades, _doubts, noise=of_melt.noise, scores=of_melt.scores)
+def log_ferrite_rate(rows: Rows, figures: Figures) -> Array:
+    """log10 of a specimen's ``no_ferrite_rate``, from its melt's ``critical_rate``."""
+    return np.log10(rows["critical_rate"]) + hastening(rows, figures)
 
 
 def nose(rows: Rows) -> Array:
-    """°C near which bainite is fastest."""
-    return rows["Bs"] - _NOSE_DEPTH
+    """°C near which bainite is fastest, but no warmer than the holds that ``t90`` is fitted on."""
+    return np.minimum(rows["Bs"] - _NOSE_DEPTH, _WARMEST_NOSE)
 
 
 def log_bainite_rate(rows: Rows, figures: Figures) -> Array:
     """log10 of the slowest cooling without bainite, from ``t90`` at the ``nose``.
 
     By Scheil's rule that rate is a span of kelvin over a time. Carbon delays the reaction's end
-    more than its start and silicon does the reverse, so the fitted span depends on them.
+    more than its start and manganese does the reverse, so the fitted span depends on the alloy.
     """
     contents = rows.having({name: rows[name].clip(*span) for name, span in _SEEN.items()})
-    terms = linear(contents, "C Si") | {"unalloyed": critical_rate.unalloyed(rows)}
-    log_span = weighted_sum(terms, figures["log_span"])
+    log_span = weighted_sum(linear(contents, " ".join(_SEEN)), figures["log_span"])
     finer = -figures["grain_exponent"] * austenite.coarseness(rows)
     return log_span - np.log10(rows["t90"]) + finer
-
-
-def _bainite_prior(figures: Figures) -> Prior:
-    """Deformation is not assumed to matter, but the lab's results can show that it does."""
-    return replace(
-        Prior.fitted(partial(log_bainite_rate, figures=figures), None, figures), basis=_doubts
-    )
 
 
 def _run_rate(results: Results) -> Array:
@@ -82,14 +71,9 @@ def _run_rate(results: Results) -> Array:
     return np.where(too_cold, np.nan, rows.get("cooling_rate", np.nan))
 
 
-def _ferrite_evidence(results: Results) -> tuple[Array, Array]:
-    shown = evidence.ferrite_or_pearlite(results)
-    return evidence.bounded("no_ferrite_rate", results, _run_rate(results), *shown)
-
-
-def _bainite_evidence(results: Results) -> tuple[Array, Array]:
-    shown = evidence.bainite(results)
-    return evidence.bounded("no_bainite_rate", results, _run_rate(results), *shown)
+def _evidence(name: str, results: Results) -> tuple[Array, Array]:
+    shown = evidence.bainite if name == "no_bainite_rate" else evidence.ferrite_or_pearlite
+    return evidence.bounded(name, results, _run_rate(results), *shown(results))
 
 
 def _of_melt(figures: Figures, results: Results) -> tuple[Array, Array, Array]:
@@ -108,6 +92,8 @@ def _of_melt(figures: Figures, results: Results) -> tuple[Array, Array, Array]:
 
 def quantities(figures: Figures) -> list[Quantity]:
     ferrite, bainite = figures["critical_rate"], figures["no_bainite_rate"]
+    of_melt = critical_rate.prior(ferrite)
+    of_bainite = Prior.fitted(partial(log_bainite_rate, figures=bainite), None, bainite)
     rate = partial(
         Quantity,
         unit="K/s",
@@ -122,17 +108,22 @@ def quantities(figures: Figures) -> list[Quantity]:
         rate(
             "no_ferrite_rate",
             description="Slowest cooling without ferrite or pearlite, for this soak and strain",
-            prior=_ferrite_prior(ferrite),
-            needs={name: Need(name) for name in ("critical_rate", "Bs", "T_austenite")},
-            evidence=_ferrite_evidence,
+            prior=Prior(
+                partial(log_ferrite_rate, figures=ferrite),
+                _doubts,
+                noise=of_melt.noise,
+                scores=of_melt.scores,
+            ),
+            needs=needs("critical_rate", "Bs", "T_austenite"),
+            evidence=partial(_evidence, "no_ferrite_rate"),
             teaches={"critical_rate": partial(_of_melt, ferrite)},
         ),
         rate(
             "no_bainite_rate",
             description="Slowest cooling without bainite, for this soak and strain",
-            prior=_bainite_prior(bainite),
-            needs={name: Need(name) for name in ("Bs", "Ms", "T_austenite")}
-            | {"t90": Need("t90", at={"T_iso": nose})},
-            evidence=_bainite_evidence,
+            # Deformation is not assumed to matter, but the lab's results can show that it does.
+            prior=replace(of_bainite, basis=_doubts),
+            needs=needs("Bs", "Ms", "T_austenite") | {"t90": Need("t90", at={"T_iso": nose})},
+            evidence=partial(_evidence, "no_bainite_rate"),
         ),
     ]

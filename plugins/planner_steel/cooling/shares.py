@@ -6,13 +6,12 @@ is modelled by its extent, log10(-ln(1 - x)), which by Avrami's law is linear in
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from planner import Array, Prior, Quantity, Results, Rows
-from planner_steel.cooling.curves import AT_THE_START, BAINITE, FERRITE, PEARLITE
+from planner import ANGULAR, Array, Prior, Quantity, Results, Rows
+from planner_steel.cooling.curves import AT_THE_START, BAINITE, FERRITE, PEARLITE, PHASES
 from planner_steel.cooling.declaring import prior, result
 from planner_steel.cooling.transformation import (
     AUSTENITE,
@@ -23,13 +22,16 @@ from planner_steel.cooling.transformation import (
     shares_of,
 )
 from planner_steel.fitted import Figures
-from planner_steel.structure import ANGULAR
 
 NAMES = {name: f"f_{name}" for name in (FERRITE, PEARLITE, BAINITE, MARTENSITE)} | {AUSTENITE: "RA"}
+SHARES = tuple(NAMES.values())
 EXTENTS = tuple(f"{name}_extent" for name in IN_TURN)
 
-_ERRORS = {FERRITE: 0.12, PEARLITE: 0.15, BAINITE: 0.15, AUSTENITE: 0.2}
-"""Of each extent, beyond what it inherits from the rates that avoid ferrite and bainite."""
+_ERRORS = {FERRITE: 0.12, PEARLITE: 0.15, BAINITE: 0.15, AUSTENITE: 0.3}
+"""Of each extent, beyond what it inherits from the rates that avoid ferrite and bainite.
+
+No source measures the austenite after a cooling, so it is allowed a factor of two.
+"""
 _METALLOGRAPHY = 0.05
 """The scatter of a counted share on the angular scale: 5 points at 50 %."""
 _NEARLY_ALL, _LEAST_LEFT = 0.97, 5.0
@@ -50,22 +52,37 @@ def _extent(fraction: Array | float) -> Array:
     return np.log10(-np.log1p(-np.clip(fraction, 1e-12, 1 - 1e-15)))
 
 
-def _percent_range(name: str, results: Results) -> tuple[Array, Array]:
-    """A share as it was counted; or else from what the counted ones leave to what they allow."""
-    low, high = results.low[name], results.high[name]
-    others = [other for other in NAMES.values() if other != name]
-    least = 100 - sum(results.high[other].clip(max=100) for other in others)
-    most = 100 - sum(results.low[other].clip(min=0) for other in others)
-    return np.where(np.isinf(low), least, low), np.where(np.isinf(high), most, high)
+def _percent_ranges(figures: Figures, results: Results) -> dict[str, tuple[Array, Array]]:
+    """Each share as it was counted; or else from what the counted ones leave to what they allow.
+
+    Where martensite is counted, the likeliest of the uncounted phases has its part of the rest.
+    """
+    expected = Transformation(results.rows, figures).shares
+    low = {name: results.low[column].clip(min=0) for name, column in NAMES.items()}
+    high = {name: results.high[column].clip(max=100) for name, column in NAMES.items()}
+    counted = {name: np.isfinite(results.high[column]) for name, column in NAMES.items()}
+    most = 100 - sum(low.values())
+    rest = 100 - sum(high[name] * counted[name] for name in NAMES)
+    rest = (rest - 100 * expected[AUSTENITE] * ~counted[AUSTENITE]) * counted[MARTENSITE]
+    weights = np.array([expected[phase] * ~counted[phase] for phase in PHASES])
+    parts = weights / np.maximum(weights.sum(axis=0), 1e-30) * (weights == weights.max(axis=0))
+    least = dict(zip(PHASES, rest * parts, strict=True))
+    least[AUSTENITE] = 100 - sum(high[name] for name in (*PHASES, MARTENSITE))
+    return {
+        name: (
+            np.where(np.isinf(results.low[NAMES[name]]), least[name], low[name]),
+            np.where(counted[name], high[name], most + low[name]),
+        )
+        for name in IN_TURN
+    }
 
 
-def _extent_evidence(turn: int, results: Results) -> tuple[Array, Array]:
+def _extent_evidence(turn: int, figures: Figures, results: Results) -> tuple[Array, Array]:
     """A share as a fraction of what the earlier ones leave: as counted, or else as predicted."""
-    left = np.full(results.rows.count, 100.0)
+    left, ranges = np.full(results.rows.count, 100.0), _percent_ranges(figures, results)
     for earlier, extent in zip(IN_TURN[:turn], EXTENTS, strict=False):
-        expected = left * _fraction(results.rows[extent])
-        left -= expected.clip(*_percent_range(NAMES[earlier], results))
-    ends = _percent_range(NAMES[IN_TURN[turn]], results)
+        left -= (left * _fraction(results.rows[extent])).clip(*ranges[earlier])
+    ends = ranges[IN_TURN[turn]]
     low, high = (end / np.maximum(left, _LEAST_LEFT) for end in ends)
     telling = left >= _LEAST_LEFT
     return (
@@ -84,16 +101,16 @@ def _extent_quantity(turn: int, figures: Figures) -> Quantity:
             return _extent(cooled.retained(ferrite, bainite))
         return _extent(cooled.taken(name))
 
-    extent = result(
+    return result(
         EXTENTS[turn],
-        "",
         f"How far the {name} gets with what is left to it",
-        (-13, 3),
         prior(expected, _ERRORS[name]),
         (*NEEDS, *EXTENTS[:turn]),
-        partial(_extent_evidence, turn),
+        partial(_extent_evidence, turn, figures),
+        unit="",
+        plausible=(-13, 3),
+        hidden=True,
     )
-    return replace(extent, hidden=True)
 
 
 def _share(name: str) -> Quantity:
@@ -103,16 +120,18 @@ def _share(name: str) -> Quantity:
         return ANGULAR.forward(100 * predicted(rows, extents)[name], rows)
 
     words = "retained austenite" if name == AUSTENITE else name
-    share = result(
+    return result(
         NAMES[name],
-        "%",
         f"{words.capitalize()} at room temperature",
-        (0, 100),
         Prior(angle, noise=_METALLOGRAPHY),
         extents,
+        unit="%",
+        plausible=(0, 100),
         scale=ANGULAR,
+        corrected=False,
+        is_share=True,
+        aliases=(words, f"{words} fraction"),
     )
-    return replace(share, corrected=False, aliases=(words, f"{words} fraction"))
 
 
 def quantities(figures: Figures) -> list[Quantity]:

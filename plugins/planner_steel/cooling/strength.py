@@ -1,6 +1,7 @@
 """The hardness and strength of a specimen as it comes out of the cooling, from its shares."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -28,18 +29,18 @@ def _hardness(figures: Figures) -> Quantity:
         martensite = Transformation(rows, figures).martensite_hardness()
         return np.minimum(LOG.back(decades, rows), _HEADROOM * martensite)
 
-    hardness = result(
-        "HV",
+    return result(
         "HV",
         "Vickers hardness after the cooling",
-        (70, 1100),
         # The runs of one steel scatter by some 4 % about any smooth curve, and so do sister melts.
         # Labs are taken to differ by 7 %, with their loads, testers and ways of cooling.
         replace(prior(decades, 0.018), residual=0.02, melt=0.02, noise=0.018, lab=0.03),
         ("no_ferrite_rate", *shares.EXTENTS),
+        unit="HV",
+        plausible=(70, 1100),
         scale=Scale(LOG.forward, back, is_log=True),
+        aliases=("hardness", "Härte", "Vickers"),
     )
-    return replace(hardness, aliases=("hardness", "Härte", "Vickers"))
 
 
 def _log_tensile_strength(rows: Rows) -> Array:
@@ -58,11 +59,12 @@ def _untestable(rows: Rows) -> Array:
 
 def quantities(figures: Figures) -> list[Quantity]:
     tensile, yielding = prior(_log_tensile_strength, 0.02), prior(_log_yield_strength, 0.04)
-    uts = result("UTS", "MPa", "Tensile strength", (150, 4000), tensile, ["HV"], scale=LOG)
-    needs = ("HV", "UTS", *shares.EXTENTS)
-    ys = result("Ys", "MPa", "Yield strength", (80, 3500), yielding, needs, scale=LOG)
+    strength = partial(result, unit="MPa", scale=LOG, withheld=_untestable)
+    uts = strength("UTS", "Tensile strength", tensile, ["HV"], plausible=(150, 4000))
+    builds_on = ("HV", "UTS", *shares.EXTENTS)
+    ys = strength("Ys", "Yield strength", yielding, builds_on, plausible=(80, 3500), at_most="UTS")
     return [
         _hardness(figures),
-        replace(uts, withheld=_untestable, aliases=("tensile strength", "Rm")),
-        replace(ys, withheld=_untestable, aliases=("yield strength", "Rp0.2", "Re"), at_most="UTS"),
+        replace(uts, aliases=("tensile strength", "Rm")),
+        replace(ys, aliases=("yield strength", "Rp0.2", "Re")),
     ]

@@ -7,9 +7,8 @@ import numpy as np
 
 from planner import Array, Quantity, Range, Rows, Scores, Template, Variable, hookimpl
 from planner_steel import alloys, bars
-from planner_steel.cooling import austenite, finishes, rates, shares, starts, strength
+from planner_steel.cooling import austenite, rates, shares, strength, temperatures
 from planner_steel.cooling.commands import cct, jominy, ttt
-from planner_steel.cooling.diagrams import SHARES, TEMPERATURES
 from planner_steel.fitted import Figures
 
 
@@ -39,7 +38,7 @@ def _bar_rate(rows: Rows) -> Array:
 
 def quantities(figures: Figures) -> list[Quantity]:
     """Each with its errors on sources that were left out of a fit, if the figures have them."""
-    modules = (rates, starts, finishes, shares, strength)
+    modules = (rates, temperatures, shares, strength)
     found = {each.name: each for module in modules for each in module.quantities(figures)}
     for name, scores in figures.get("scores", {}).items():
         found[name] = replace(
@@ -72,8 +71,8 @@ def planner_templates() -> list[Template]:
                 "Bs",
                 "cooling_start",
                 "cooling_finish",
-                *TEMPERATURES,
-                *SHARES,
+                *temperatures.TEMPERATURES,
+                *shares.SHARES,
                 "HV",
                 "UTS",
                 "Ys",
@@ -83,7 +82,7 @@ def planner_templates() -> list[Template]:
             reference=alloys.REFERENCE,
             prices=alloys.PRICES,
             casting_risk=alloys.casting_risk,
-            gained={2: ("HV",), 3: (*SHARES, "UTS", "Ys")},
+            gained={2: ("HV",), 3: (*shares.SHARES, "UTS", "Ys")},
             usual_most=alloys.USUAL_MOST,
             always_present=alloys.ALWAYS_PRESENT,
             doses=alloys.DOSES,

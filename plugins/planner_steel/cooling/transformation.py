@@ -38,13 +38,13 @@ _VISIBLE = 0.03
 """The share of a specimen that must transform before a dilatometer's curve shows a start."""
 _FILMS_PER_CARBON = 0.5
 """Films of austenite with some 1.5 wt.% C hold three quarters of carbide-free bainite's carbon."""
-_LAST_TRACE = 95
-"""With this power, martensite's start fades out as the last 1 % of austenite is used up."""
+_LAST_TRACE = 40
+"""With this power, martensite's start fades out as the last 2 % of austenite is used up."""
 
 
 @dataclass(frozen=True)
 class Transformation:
-    """The rows need ``cooling_rate`` and ``NEEDS``, less any that the method in use ignores."""
+    """The cooling of each row. Rows need ``cooling_rate`` and ``NEEDS``; holds need no rate."""
 
     rows: Rows
     figures: Figures
@@ -74,6 +74,7 @@ class Transformation:
         return np.log10(self.rows["no_ferrite_rate"]) - behind
 
     def line(self, phase: str) -> Line:
+        """The C curve at which the phase starts."""
         if phase not in self._lines:
             critical = self.critical(phase)
             self._lines[phase] = start_line(phase, self.rows, self.terms, self.figures, critical)
@@ -84,9 +85,18 @@ class Transformation:
         return float(np.log10(-np.log1p(-progress) / AT_THE_START) / self.figures[phase]["avrami"])
 
     def progress(self, phase: str, most: Array | float = 1.0) -> Array:
-        """How far a reaction gets towards the share ``most``, from 0 to 1."""
-        decades = self.figures[phase]["avrami"] * (self.critical(phase) - self.log_rate)
-        return -np.expm1(-AT_THE_START / most * 10 ** np.minimum(decades, 4))
+        """How far a reaction gets towards the share ``most``, from 0 to 1.
+
+        Ferrite and pearlite follow Avrami's law. Bainite is slowed by the carbon that it leaves to
+        the austenite, and follows Austin and Rickett's law, which has a longer tail.
+        """
+        decades = self.critical(phase) - self.log_rate
+        if phase == FERRITE:
+            # Pearlite ends it. Slower cooling still helps, since it favours the warmer reaction.
+            overtaken = self.critical(PEARLITE) - self.lag(PEARLITE, 0.5) - self.log_rate
+            decades = decades - self.figures[FERRITE]["overtaken"] * np.maximum(overtaken, 0)
+        extent = AT_THE_START / most * 10 ** np.minimum(self.figures[phase]["avrami"] * decades, 9)
+        return extent / (1 + extent) if phase == BAINITE else -np.expm1(-extent)
 
     def taken(self, constituent: str) -> Array:
         """The fraction that one of ``IN_TURN`` takes of what those before it have left."""
@@ -201,7 +211,9 @@ class Transformation:
 
     @cached_property
     def _terms_with_rate(self) -> Terms:
-        return self.terms | {"log rate": self.log_rate.clip(-2, 2.5)}
+        """From 1 K/s up, ferrite turns fine and then acicular, which has a term of its own."""
+        log_rate = self.log_rate.clip(-2, 2.5)
+        return self.terms | {"log rate": log_rate, "log rate above 1 K/s": log_rate.clip(0)}
 
 
 def shares_of(taken: Sequence[Array]) -> dict[str, Array]:

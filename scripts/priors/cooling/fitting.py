@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from planner.models.posterior import Posterior
 from planner_steel import critical_rate
 from planner_steel.cooling import template
 from planner_steel.cooling.curves import FERRITE, PEARLITE, PHASES
-from planner_steel.cooling.diagrams import TEMPERATURES
+from planner_steel.cooling.temperatures import TEMPERATURES
 from planner_steel.fitted import Figures
 from scripts.priors.common import rows_of
 from scripts.priors.cooling import kinetics
@@ -64,10 +64,13 @@ def fit(literature: Literature) -> dict[str, Any]:
 
 
 def models(figures: Figures) -> Models:
-    """Those of a new campaign, were these figures shipped."""
+    """Those of a new campaign, were these figures shipped.
+
+    They withhold nothing, so that a cooling is scored even if its soak is judged too cold.
+    """
     study = copy.copy(new_study("continuous-cooling"))
     quantities = [critical_rate.quantity(figures["critical_rate"]), *template.quantities(figures)]
-    study.quantities = study.quantities | {quantity.name: quantity for quantity in quantities}
+    study.quantities = study.quantities | {q.name: replace(q, withheld=None) for q in quantities}
     return Models(study, Contents())
 
 

@@ -16,11 +16,11 @@ from planner import Array, Rows
 from planner_steel import critical_rate
 from planner_steel.cooling import curves, rates
 from planner_steel.cooling.curves import BAINITE, FERRITE, PEARLITE, PHASES
-from planner_steel.cooling.diagrams import CCT_LINES
+from planner_steel.cooling.temperatures import CCT_LINES
 from planner_steel.cooling.transformation import FINISHED, Transformation
 from planner_steel.fitted import Figures
 from scripts.priors.common import rows_of
-from scripts.priors.cooling.beliefs import BELIEFS, EFFECTS
+from scripts.priors.cooling.beliefs import BELIEFS, EFFECTS, NOMINAL
 from scripts.priors.cooling.literature import Literature
 
 _KELVIN, _DECADES, _SHARE, _HARDNESS = 22.0, 0.25, 0.1, 0.05
@@ -77,6 +77,10 @@ def _hold_misses(model: Transformation) -> Iterator[Array]:
     """Measured across the line: where it runs flat, a few kelvin are worth a decade."""
     here, colder = (hold_decades(model, model.rows["T"] - k) for k in (0, _KELVIN))
     yield (here - model.rows["decades"]) / np.hypot(_DECADES, np.minimum(abs(here - colder), 1))
+    # Where a diagram starts with ferrite, bainite cannot have come any earlier.
+    ahead = model.rows["decades"] - model.line(BAINITE).decades(model.rows["T"])
+    below_bs = (model.rows["line"] == 0) & (model.rows["T"] < model.rows["Bs"])
+    yield np.where(below_bs, ahead.clip(0), 0) / _DECADES
     yield from _heating_misses(model)
 
 
@@ -105,6 +109,7 @@ class _Misses:
         self._coolings, self._holds = rows_of(literature.coolings), rows_of(literature.holds)
         labels = pd.concat([literature.coolings, literature.holds])[["heat", "source"]]
         heats, sources = (sparse.csr_array(pd.get_dummies(labels[n], dtype=float)) for n in labels)
+        heats = sparse.diags_array(labels["source"].map(NOMINAL).fillna(1).to_numpy()) @ heats
         self._designs = [
             sparse.hstack([by_heat * heats, by_source * sources], "csr")
             for by_heat, by_source in EFFECTS.values()

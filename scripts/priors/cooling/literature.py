@@ -13,6 +13,7 @@ from lab_data.records import Contents
 from planner import ELEMENTS, Campaign, Rows
 from planner.calibration.calibrated import Models
 from planner.problem.study import Study
+from planner_steel import bainite_start
 from planner_steel.cooling import jominy, rates
 from planner_steel.cooling.austenite import DEFAULTS
 from planner_steel.cooling.curves import PHASES
@@ -76,9 +77,10 @@ def jominy_bands() -> pd.DataFrame:
     table = grades.melt(grades.columns[:8], var_name="J", value_name="band").dropna()
     table[["least", "most"]] = table["band"].str.split("-", expand=True).astype(float)
     millimetres = table["J"].str[1:].astype(float) * 25.4 / 16
+    bs = bainite_start.prior().mean(rows_of(table))
     return table.assign(
-        cooling_rate=millimetres.groupby(table["T_soak"]).transform(
-            lambda along: jominy.end_quench_rates(along.to_numpy(), along.name)
+        cooling_rate=millimetres.groupby([table["T_soak"], bs]).transform(
+            lambda along: jominy.end_quench_rates(along.to_numpy(), *along.name)
         ),
         HV=jominy.vickers(table[["least", "most"]].mean(axis=1)),
         source="jominy",

@@ -39,7 +39,7 @@ def test_a_campaign_of_bars_predicts_as_one_of_rates_does(tmp_path, fresh, steel
 def test_runs_at_stated_rates_still_teach_once_the_campaign_turns_to_bars(tmp_path, steel, store):
     before = Campaign.create(tmp_path, "continuous-cooling")
     store(before, [steel | {"melt": "M1", "cooling_rate": 20, "Fs": 700, "HV": 300}])
-    (expected,) = before.predict(steel | {"cooling_rate": 8.83})
+    (expected,) = before.predict(steel | {"cooling_rate": bars.centre_rate(50, bars.MEDIA["oil"])})
     after = with_process(tmp_path, DIAMETER, MEDIUM)
     (found,) = after.predict(steel | {"diameter_mm": 50, "medium": "oil"})
     for name in ("critical_rate", "HV"):

@@ -6,7 +6,7 @@ from planner import Rows
 from planner_steel.bars import NEWTON_SPAN
 from planner_steel.cooling import austenite, curves
 from planner_steel.cooling.rates import shipped_figures
-from planner_steel.cooling.starts import first_start_scale, height_scale
+from planner_steel.cooling.temperatures import first_start_scale, height_scale
 from planner_steel.cooling.transformation import Transformation
 
 FIGURES = shipped_figures()

@@ -17,7 +17,7 @@ PRIOR = prior(load("critical_rate"))
 
 def bounds(models):
     seen = models["critical_rate"].observations
-    own = seen.rows["melt"] >= models.data.reference_melts
+    own = seen.rows["melt"] >= len(models.study.reference.melts)
     return sorted(zip(seen.censoring[own].tolist(), seen.values[own].tolist(), strict=True))
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from planner import Rows
-from planner_steel.cooling.diagrams import CCT_LINES
+from planner_steel.cooling.temperatures import CCT_LINES
 from scripts.priors.cooling.literature import FOLDER, inputs
 
 NONE = (-1, 0)

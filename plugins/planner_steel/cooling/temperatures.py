@@ -1,5 +1,10 @@
-"""Where ferrite, pearlite, bainite and martensite start on cooling."""
+"""Where ferrite, pearlite, bainite and martensite start and finish on cooling.
 
+Each finish builds on its calibrated start, so it forms when the start does and follows what the
+lab has taught the start.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -8,13 +13,19 @@ import numpy as np
 from planner import LINEAR, Array, Prior, Quantity, Results, Rows, Scale
 from planner_steel.cooling import evidence
 from planner_steel.cooling.curves import BAINITE, FERRITE, PEARLITE, Line, alloy_terms, start_line
-from planner_steel.cooling.declaring import prior, temperature
-from planner_steel.cooling.evidence import ABSENT
-from planner_steel.cooling.transformation import NEEDS, Transformation
+from planner_steel.cooling.declaring import prior, result
+from planner_steel.cooling.evidence import ABSENT, COLDEST_READING
+from planner_steel.cooling.transformation import MARTENSITE, NEEDS, NEVER, Transformation
 from planner_steel.fitted import Figures
+from planner_steel.structure import ROOM_TEMPERATURE, martensite_share
 
-NAMES = {FERRITE: "Fs", PEARLITE: "Ps", BAINITE: "Bs_cct"}
+CCT_LINES = {FERRITE: ("Fs", "Ff"), PEARLITE: ("Ps", "Pf"), BAINITE: ("Bs_cct", "Bf")}
+CCT_LINES |= {MARTENSITE: ("Ms_cct", "Mf")}
+"""The names of each phase's start and finish."""
+TEMPERATURES = tuple(name for pair in CCT_LINES.values() for name in pair)
 
+_START_ERRORS = {FERRITE: 0.25, PEARLITE: 0.4, BAINITE: 0.3}
+"""As heights. Most of a start's error in time comes with that of the two critical rates."""
 _KNEE, _DECADES = 55.0, 1.25
 _HEADROOM = 70.0
 """K above the top of its line, beyond which no start is predicted."""
@@ -24,6 +35,10 @@ _KELVIN_PER_DECADE = 60.0
 """An error in a temperature that is as likely as one of a decade in the kinetics."""
 _MS_ERROR = 60.0
 _FURTHEST, _HALVINGS = 16.0, 24
+_LEAST_RANGE = 5.0
+_FOLLOWS = 40.0
+"""K by which a finish moves with its start, at most. A start that fades out falls much further."""
+_MARTENSITE_FORMED = 0.95
 
 
 def height(line: Line, temperature: Array) -> Array:
@@ -53,15 +68,15 @@ def height_scale(phase: str, figures: Figures) -> Scale:
     return Scale(forward, back)
 
 
-def _evidence(phase: str, figures: Figures, results: Results) -> tuple[Array, Array]:
+def _start_evidence(phase: str, figures: Figures, results: Results) -> tuple[Array, Array]:
     """A phase that did not form would have started below the floor of its line."""
-    low, high = evidence.start(NAMES[phase], results)
+    low, high = evidence.start(CCT_LINES[phase][0], results)
     floor = start_line(phase, results.rows, alloy_terms(results.rows), figures).floor
     return low, np.where(np.isinf(low), np.maximum(high, floor), high)
 
 
 def _start(phase: str, figures: Figures, rows: Rows) -> Array:
-    """As a height."""
+    """The start of a phase as a ``height``, which falls on as the cooling misses it further."""
     cooled = Transformation(rows, figures)
     missed = np.maximum(cooled.log_rate - cooled.critical(phase), 0)
     if phase is BAINITE:
@@ -125,35 +140,86 @@ def _first_start_prior() -> Prior:
     return replace(slopes, residual=0.29, melt=0.06, noise=0.14, lab=0.26)
 
 
-def quantities(figures: Figures) -> list[Quantity]:
-    diffusive = [
-        temperature(
-            name,
+def _finish(phase: str, figures: Figures, rows: Rows) -> Array:
+    cooled, start = Transformation(rows, figures), rows[CCT_LINES[phase][0]]
+    end = cooled.finish(phase) + np.clip(start - cooled.start(phase), -_FOLLOWS, _FOLLOWS)
+    if phase is FERRITE:
+        end = np.where(rows["Ps"] > ABSENT, rows["Ps"], end)
+    end = np.minimum(np.maximum(end, COLDEST_READING), start - _LEAST_RANGE)
+    return np.where(start > ABSENT, end, NEVER)
+
+
+def _martensite_range(rows: Rows) -> Array:
+    """The kelvin from Ms down to ``Mf``."""
+    in_one_kelvin = martensite_share(rows, np.array(ROOM_TEMPERATURE + 1))
+    return np.log1p(-_MARTENSITE_FORMED) / np.log1p(-in_one_kelvin)
+
+
+def _last_finish(figures: Figures, rows: Rows) -> Array:
+    """The last finish as a dilatometer shows it, which misses a trace of a phase."""
+    cooled, last = Transformation(rows, figures), rows["Ms"] - _martensite_range(rows)
+    for phase in (PEARLITE, BAINITE):
+        finish = rows[CCT_LINES[phase][1]]
+        last = np.where((finish > ABSENT) & (cooled.seen(phase) > cooled.log_rate), finish, last)
+    return last
+
+
+def quantities(figures: Figures) -> Iterator[Quantity]:
+    """Every start and finish. Each is ``ABSENT`` where it does not happen."""
+    temperature = partial(
+        result,
+        unit="°C",
+        plausible=(ABSENT, 1200),
+        readable=(COLDEST_READING, np.inf),
+        absent=ABSENT,
+    )
+    for phase, error in _START_ERRORS.items():
+        start, finish = CCT_LINES[phase]
+        yield temperature(
+            start,
             f"Start of {phase} on cooling",
             prior(partial(_start, phase, figures), error),
             NEEDS,
-            partial(_evidence, phase, figures),
-            height_scale(phase, figures),
+            partial(_start_evidence, phase, figures),
+            scale=height_scale(phase, figures),
         )
-        # Most of their error in time comes with that of the two rates.
-        for (phase, name), error in zip(NAMES.items(), (0.25, 0.4, 0.3), strict=True)
-    ]
-    return [
-        *diffusive,
-        temperature(
-            "Ms_cct",
-            "Start of martensite on cooling, after whatever formed before",
-            _martensite_prior(figures),
-            NEEDS,
-            partial(evidence.written, "Ms_cct"),
-            Scale(LINEAR.forward, _near_or_below_ms),
-        ),
-        temperature(
-            "cooling_start",
-            "Start of the first transformation on cooling",
-            _first_start_prior(),
-            NEEDS,
-            evidence.first_start,
-            first_start_scale(figures),
-        ),
-    ]
+        yield temperature(
+            finish,
+            f"Finish of {phase} on cooling",
+            prior(partial(_finish, phase, figures), error=25),
+            (*NEEDS, start, *(["Ps"] if phase is FERRITE else [])),
+            partial(evidence.finish, finish, start),
+            at_most=start,
+        )
+    yield temperature(
+        "Ms_cct",
+        "Start of martensite on cooling, after whatever formed before",
+        _martensite_prior(figures),
+        NEEDS,
+        partial(evidence.written, "Ms_cct"),
+        scale=Scale(LINEAR.forward, _near_or_below_ms),
+    )
+    yield temperature(
+        "Mf",
+        "Temperature at which 95 % of the martensite has formed",
+        prior(lambda rows: rows["Ms_cct"] - _martensite_range(rows), error=30),
+        ["Ms_cct"],
+        partial(evidence.written, "Mf"),
+        at_most="Ms_cct",
+    )
+    yield temperature(
+        "cooling_start",
+        "Start of the first transformation on cooling",
+        _first_start_prior(),
+        NEEDS,
+        evidence.first_start,
+        scale=first_start_scale(figures),
+    )
+    yield temperature(
+        "cooling_finish",
+        "Finish of the last transformation before martensite, or else of martensite",
+        prior(partial(_last_finish, figures), error=30),
+        (*NEEDS, "Pf", "Bf", "cooling_start"),
+        partial(evidence.written, "cooling_finish"),
+        at_most="cooling_start",
+    )
