@@ -232,7 +232,7 @@ def main():
     parser.add_argument("part", nargs="?", choices=["real", "simulated", "damaged", "speed"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=4180627)
+    parser.add_argument("--seed", type=int, default=9046513)
     parser.add_argument("--verbose", action="store_true", help="list the simulated runs missed")
     options = parser.parse_args()
     if options.part == "real":

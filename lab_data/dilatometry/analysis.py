@@ -240,9 +240,9 @@ def _read_final_cooling(found: Analysis, leg: Leg) -> None:
     elif stages and not stages[0].martensite:
         found.notes.append("Ferrite or bainite seems to have formed after the hold.")
         if ordinary:
-            # If the bainite went on growing, any martensite is not that of the hold's austenite.
-            bound = Value(stages[0].start.number + _LAST_K, "<")
-            found.readings["Ms_RA"] = stages[0].start if kind == Kind.HOLD else bound
+            # If it was bainite, any martensite after it is not that of the hold's austenite.
+            first, sure = stages[0].start, kind == Kind.HOLD and start is None
+            found.readings["Ms_RA"] = first if sure else Value(first.number + _LAST_K, "<")
     elif start is None:
         found.readings["Ms_RA"] = bound
     elif start.number < end + _LAST_K or (ordinary and not _lasts(leg, start)):

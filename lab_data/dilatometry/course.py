@@ -30,8 +30,8 @@ def check_hold(run: Trace, hold: Dwell, kinetics: Kinetics, legs: list[Leg | Non
     if quench and final and len(final) > 60:
         # What a hold leaves expands by between half as much as austenite and as much.
         ferrite = np.median(heating.slopes(15)[0]) if heating and len(heating) > 300 else np.inf
-        after = final.slopes(15)[0] / min(np.median(quench.slopes(15)[0]), 1.7 * ferrite)
-        if after[15:30].min() > 1.3 or (after if kinetics.slipped else abs(after)).max() < 0.5:
+        after = final.slopes(15)[0] / min(np.median(quench.slopes(15)[0][-300:]), 1.7 * ferrite)
+        if after[15:30].min() > 1.3 or np.abs(after[:60]).max() < 0.5:
             return "The gauge responds to heat otherwise than before, by the end"
     late = rise.time > min(_SETTLING_S, rise.time[-1] / 4)
     if len(time := rise.time[late]) < 5:
@@ -100,13 +100,13 @@ def _check_log(run: Trace, rows: slice, ramp: bool) -> str | None:
 
 
 def gain_on_arrival(run: Trace, hold: Dwell) -> tuple[float, float]:
-    """The strain gained in the last row or 2 K before a hold, and how much of it heat may explain.
+    """The strain gained in the last row or 4 K before a hold, and how much of it heat may explain.
 
     Any course fits one row. If that row is the first of a hold, where the instrument switches its
     mode and may set a new zero, nothing tells martensite from bainite or from a step.
     """
     first = hold.rows.start
-    before = np.flatnonzero(np.abs(run.temperature[:first] - run.temperature[first]) > 2)
+    before = np.flatnonzero(np.abs(run.temperature[:first] - run.temperature[first]) > 4)
     row = before[-1] if len(before) else first
     kelvins, gain = (each[first] - each[row] for each in (run.temperature, run.strain))
     return gain - AUSTENITE_EXPANSION * kelvins, 5e-6 * abs(kelvins)

@@ -24,7 +24,7 @@ def read_heating(leg: Leg, method: Method) -> dict[str, Reading]:
     hot = np.flatnonzero(leg.temperature[20:] > _TEMPERING_BELOW) + 20
     if len(hot) < 30:
         return {}
-    deepest = int(hot[np.argmin(leg.slopes(10)[0][hot[:-5]])])
+    deepest = int(hot[np.argmin(leg.slopes(15)[0][hot[:-5]])])
     readings = _by_tangents(leg, deepest, method)
     doubts = [each.value.uncertainty for each in readings.values()]
     if method == "offset" or None in doubts or sum(sd <= _SURE_K for sd in doubts if sd) == 2:

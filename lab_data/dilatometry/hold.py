@@ -144,7 +144,7 @@ def _smoothed(time: Array, strain: Array, row_noise: float) -> tuple[Rise, bool]
 
 
 def _slips(time: Array, strain: Array, least: Array | float) -> Array:
-    """Steps of the rod. Across a gap, or in the first seconds, a step may be the transformation."""
+    """Steps of the rod. One that is large, early or across a gap may be the transformation."""
     if len(time) < 12:
         return np.zeros(len(time) - 1)
     least, widths, changes = least + 5e-5, np.diff(time), np.diff(strain)
@@ -152,7 +152,7 @@ def _slips(time: Array, strain: Array, least: Array | float) -> Array:
     pace = changes / np.maximum(widths, usual_width / 4 + 1e-9)
     jumps = steps(time, strain, least)
     usual = running_median(np.abs(pace), 5) * widths
-    jumps[(np.abs(jumps) < 2 * usual) | (widths > 0.25 * time[1:])] = 0
+    jumps[(np.abs(jumps) < 2 * usual) | (widths > 0.25 * time[1:]) | (jumps > 2e-3)] = 0
     # In a fast rise a slip is no larger than a row's gain, but the pace goes on as it was.
     bends = np.pad(np.diff(pace), 2)
     surplus = (bends[1:-2] - bends[2:-1]) / 2 * widths

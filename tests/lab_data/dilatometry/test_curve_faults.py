@@ -95,6 +95,14 @@ def test_bends_turns_and_valve_steps_are_no_martensite(number):
     assert run_trial(1, number).right
 
 
+@pytest.mark.parametrize(
+    ("number", "damage"),
+    [(81, None), (573, None), (1296, None), (1, "stuck gauge"), (480, "stuck gauge")],
+)
+def test_a_slip_or_a_stuck_gauge_does_not_pass_for_a_transformation(number, damage):
+    assert not run_trial(4180627, number, damage).wrong
+
+
 def test_what_lies_between_two_spikes_of_the_thermocouple_is_kept():
     _, _, (steel, treatment, instrument), *_ = draw(5, 626, 0.25)
     held = analyze(simulate(steel, treatment, instrument, 626))["T_iso"]
