@@ -162,11 +162,11 @@ def _cooled(campaign: Campaign, alloy: Alloy, names: Sequence[str], at: Sequence
     if np.isnan(bands["HV"]).any():
         window = _predicted(campaign, alloy, ["T_austenite", "T_austenite_end"])
         low, high = (edge[0, 0] for edge in window.values())
-        soak = f"at {alloy.treatment['T_soak']:g} °C " if "T_soak" in alloy.treatment else ""
-        raise Refusal(
-            f"A soak {soak}does not turn this alloy into austenite, so it has no diagram. Its "
-            f"window is predicted from {low:.0f} to {high:.0f} °C; give a T_soak within it, if any."
-        )
+        soak, cure = "No soak is predicted to turn", ""
+        if "T_soak" in alloy.treatment and low < high:
+            soak = f"A soak at {alloy.treatment['T_soak']:g} °C does not turn"
+            cure = f" Give a T_soak within its predicted window, {low:.0f} to {high:.0f} °C."
+        raise Refusal(f"{soak} this alloy into austenite, so it has no diagram.{cure}")
     return bands
 
 

@@ -91,6 +91,8 @@ def test_a_cold_soak_is_rejected_predicts_nothing_and_teaches_nothing(fresh, tau
         assert not len(models[name].observations.values)
     with pytest.raises(Refusal, match="700 °C does not turn this alloy into austenite"):
         diagrams.cct(fresh, Alloy(steel, {"T_soak": 700}), [1])
+    with pytest.raises(Refusal, match="No soak is predicted"):
+        diagrams.cct(fresh, Alloy(steel | {"Si": 4, "Al": 4}, {}), [1])
 
 
 def test_a_cast_iron_is_refused(fresh, steel):
