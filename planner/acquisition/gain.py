@@ -19,8 +19,8 @@ from planner.spec.rows import Array, Rows
 # Sized by the time that `status` may take.
 _POINTS, _STARTS = 4096, 1024
 _EFFORT = Effort(generations=6, parents=24, children=128, last_step=0.08)
-# The shares that came true of each estimate, on measured tables and in simulated labs.
-_OF_PROMISE, _OF_LUCK, _OF_SETTLING = 0.7, 0.3, 0.2
+# How much came true of each estimate, on measured tables and in simulated labs.
+_OF_PROMISE, _OF_LUCK, _OF_SETTLING = 2.5, 0.3, 0.2
 
 
 def expected_gain(models: Models, request: Request) -> dict[str, float | None]:
@@ -62,13 +62,13 @@ def _gain(models: Models, request: Request, sought: Objectives, fresh: float) ->
     merits = sought.merit(name, np.array(values))
 
     def promise(rows: Rows) -> Array:
-        """What is chosen for its promise disappoints, so it counts halfway to its worse end."""
+        """Late in a campaign, what is predicted to be better seldom is, unless that is sure."""
         judged = Assessment(models, rows)
         interval = vars(judged.predictions.as_judged.interval(name)).values()
         ends = np.clip([*interval], *(quantity.readable if quantity else (None, np.inf)))
         centre, low, high = sought.merit(name, ends) - merits.max()
-        gain = np.fmax((centre + np.minimum(low, high)) / 2, 0) * np.exp(judged.log_chance)
-        return np.column_stack([gain, judged.log_chance])
+        gain = np.fmax(min(_OF_PROMISE * fresh, 1) * centre, np.minimum(low, high))
+        return np.column_stack([np.fmax(gain, 0) * np.exp(judged.log_chance), judged.log_chance])
 
     space, random = searched_space(models.study, request, [name]), np.random.default_rng(0)
     if request.candidates is None:
@@ -77,7 +77,7 @@ def _gain(models: Models, request: Request, sought: Objectives, fresh: float) ->
         rows = Candidates(models, request.candidates).rows
         drawn = space.sample(rows.count, random).items()
         scores = promise(Rows((n, np.where(rows.gaps(n), at, rows.get(n, 0))) for n, at in drawn))
-    return float(_OF_PROMISE * scores[:, 0].max() - _OF_LUCK * merits.std() * np.log1p(-fresh))
+    return float(scores[:, 0].max() - _OF_LUCK * merits.std() * np.log1p(-fresh))
 
 
 def _settling(models: Models, request: Request, fresh: float) -> float | None:

@@ -13,7 +13,6 @@ from planner.acquisition.request import Request
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.problem.study import Study
-from planner.region.assessment import Assessment
 from planner.workflow import plan
 from planner.workflow.plan import Proposal
 from planner.workflow.proposing import Deliver, advised, chooser, settled
@@ -51,7 +50,11 @@ def replan(
 
         specimens = _renamed(models, melt, old, advised(chosen))
         notebook.replan(melt, specimens)
-        notes = [*_changes(models, old, specimens), *chosen.remarks, *_hopeless(models, specimens)]
+        notes = [*_changes(models, old, specimens), *chosen.remarks]
+        if not chosen.judged.grade.any():
+            failed = " and ".join(n for n, grade in chosen.judged.grades.items() if not grade.all())
+            cure = f"Consider `planner cancel {melt}`."
+            notes.append(f"No specimen of {melt} can pass ({failed}). {cure}")
         proposal = plan.proposal(models.study, models.contents.melts, specimens, notes)
         if deliver:
             deliver(proposal)
@@ -130,11 +133,3 @@ def _changes(models: Models, old: Sequence[Specimen], new: Sequence[Specimen]) -
             before, after = specimen.process.get(name), now[specimen.name][name]
             if before not in (None, after):
                 yield f"{specimen.name}: {name} {cell(after)}, not {cell(before)}."
-
-
-def _hopeless(models: Models, specimens: Sequence[Specimen]) -> Iterator[str]:
-    judged = Assessment(models, models.rows_of(specimens))
-    if not judged.grade.any():
-        failed = " and ".join(name for name, grade in judged.grades.items() if not grade.all())
-        melt = specimens[0].melt
-        yield f"No specimen of {melt} can pass ({failed}). Consider `planner cancel {melt}`."

@@ -47,7 +47,7 @@ def learning_curves(simulation: Simulation) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
         if kind in _SHARES:
             axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g} %")
-            axes.set_ylim(bottom=0)  # So that a small change looks small.
+            axes.set_ylim(0, 1.05 * axes.get_ylim()[1])  # So that a small change looks small.
         if simulation.table and place == 1:
             axes.legend(frameon=False)
     runs = len(simulation.curves)

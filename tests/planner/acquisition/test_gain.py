@@ -13,10 +13,16 @@ def test_it_is_what_the_models_promise_and_what_luck_may_add(toy):
     assert toy.expected_gain(minimize="Mn") == {"Mn": None}
     measure(toy, 1.0, 1.4)
     luck = 0.3 * 0.2 * np.log(14 / 2)
-    assert toy.expected_gain(minimize="Mn")["Mn"] == pytest.approx(0.7 + luck, abs=0.01)
+    assert toy.expected_gain(minimize="Mn")["Mn"] == pytest.approx(1.0 + luck, abs=0.01)
     listed = [{"C": 0.5, "Mn": 0.8, "T_bath": 370}]
     among = toy.expected_gain(minimize="Mn", candidates=listed)["Mn"]
-    assert among == pytest.approx(0.7 * 0.2 + luck, abs=0.01)
+    assert among == pytest.approx(0.2 + luck, abs=0.01)
+
+
+def test_a_small_batch_gains_less_but_still_what_is_sure(toy):
+    measure(toy, *np.linspace(1, 1.9, 10).round(1))
+    small, large = (toy.expected_gain(minimize="took", melts=n, specimens=1) for n in (1, 12))
+    assert 800 < small["took"] < large["took"]  # From 1,000 s to about 100 s.
 
 
 def test_it_falls_once_the_best_is_found(toy):
