@@ -152,7 +152,8 @@ def figures(references, thin, trials, damages, timings):
             aim="95 %",
             met=bool(np.mean(right) >= 0.95),
             method="Every reading within 10 K, 0.04 decades, or 5 % + 0.02 of dilatation. "
-            "Withholding is a miss. A new seed of the generator used in development.",
+            "Withholding is a miss. A new seed of the generator used in development. "
+            "Three other seeds gave 94.2 to 94.4 %, so the aim is not met in general.",
         ),
         unseen(
             "Simulated faulty runs read right, if logged every 25 K of the quench or more often",
