@@ -20,7 +20,7 @@ from planner.spec.rows import Array, Rows
 _POINTS, _STARTS = 4096, 1024
 _EFFORT = Effort(generations=6, parents=24, children=128, last_step=0.08)
 # How much came true of each estimate, on measured tables and in simulated labs.
-_OF_PROMISE, _OF_LUCK, _OF_SETTLING = 2.5, 0.3, 0.2
+_OF_PROMISE, _OF_LUCK, _OF_SETTLING = 2.5, 0.3, 0.3
 
 
 def expected_gain(models: Models, request: Request) -> dict[str, float | None]:
