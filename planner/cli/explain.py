@@ -12,8 +12,6 @@ from planner.campaign import Campaign
 from planner.cli import options
 from planner.cli.output import note, show_json, show_table
 
-_ENDS = ("centre", "low", "high")
-
 
 @options.command()
 @click.argument("words", nargs=-1, metavar=f"QUANTITY | {options.ALLOY}")
@@ -48,8 +46,9 @@ def explain(
     note(*getattr(found, "notes", ()))
 
 
-def _rounded(value: float) -> str:
-    return cell(float(f"{value:.3g}"))
+def _predicted(row: dict[str, Any]) -> str:
+    values = (cell(float(f"{row[end]:.3g}")) or "?" for end in ("centre", "low", "high"))
+    return "{} ({} to {})".format(*values)
 
 
 def _show_importance(importance: Importance) -> None:
@@ -76,7 +75,7 @@ def _show_alloy(explanation: Explanation) -> None:
             "constraint": row["constraint"],
             "verdict": row["verdict"],
             "needs": f"{row['quantity']} {row['relation']} {row['limit']:g} {row['unit']}",
-            "predicted": "{} ({} to {})".format(*(_rounded(row[end]) or "?" for end in _ENDS)),
+            "predicted": _predicted(row),
             # Adding 0.0 turns -0 into 0. A condition that is certain has no margin to show.
             "margin": round(row["margin"], 1) + 0.0 if abs(row["margin"]) < 1e3 else None,
         }

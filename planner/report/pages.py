@@ -13,9 +13,8 @@ from planner.report import words
 @cache
 def environment(*packages: str) -> jinja2.Environment:
     """With the report's templates, and those of ``packages``."""
-    loaders = [jinja2.PackageLoader(package) for package in (*packages, "planner.report")]
     pages = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(loaders),
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (*packages, "planner.report"))]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

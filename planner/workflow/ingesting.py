@@ -1,6 +1,7 @@
 """Stores results sheets and dilatometer runs, recalibrates, and says what changed."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from os import PathLike
 
@@ -193,9 +194,11 @@ def recalibrated(
             return outcome
         before = workspace.calibrated(notebook, view=earlier)
         old = workspace.models_of(notebook, earlier)
-        # The forecasts come first, since they are part of the state that a calibration is of.
-        notebook.add_forecasts(forecasts(old, view.contents, before.number))
-        after, new = workspace.calibrated(notebook, reason), workspace.models(notebook)
+        with ThreadPoolExecutor(1) as pool:  # The earlier models are fitted beside the new ones.
+            frozen = pool.submit(forecasts, old, view.contents, before.number)
+            after = workspace.calibrated(notebook, reason)
+        notebook.add_forecasts(frozen.result())
+        new = workspace.models(notebook)
         measurements = _only_in(new.contents, earlier.contents)
         results = review.comparisons(new.contents, measurements)
         touched = {row["melt"] for row in (*results, *outcome.compositions)}
