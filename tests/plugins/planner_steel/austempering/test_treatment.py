@@ -153,7 +153,7 @@ def test_a_run_soaked_cooler_than_planned_is_stored_and_judged(campaign, tmp_pat
     (plan,) = campaign.propose(candidates=pd.DataFrame([rich]), melts=1, specimens=1).rows
     assert plan["T_soak"] > 1050
     treatment = Treatment(holds=((plan["T_iso"], 1500),), soak=(880, 600))
-    (tmp_path / "run.asc").write_bytes(as_dil805(simulate(Steel(), treatment, Instrument())))
+    (tmp_path / "run.asc").write_bytes(as_dil805(simulate(Steel(Ms=230), treatment, Instrument())))
     campaign.ingest(pd.DataFrame([rich | {"melt": plan["melt"]}]))
     campaign.ingest(tmp_path / "run.asc", melt=plan["melt"])
     (tested,) = campaign.tested()
