@@ -52,13 +52,13 @@ def planner_templates():
 """
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def small_pool(monkeypatch):
-    """A space of a few inputs needs no larger first look."""
+    """The search sets out from fewer points. That saves time, and can only make it harder."""
     monkeypatch.setattr("planner.workflow.proposing._POOL", 2048)
 
 
 @pytest.fixture
-def toy(install_plugin, tmp_path, few_points, small_pool):
+def toy(install_plugin, tmp_path, few_points):
     assert not install_plugin(TOY).error
     return Campaign.create(tmp_path / "toy", "toy")

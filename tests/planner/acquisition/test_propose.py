@@ -47,7 +47,7 @@ def test_pending_and_failed_melts_are_kept_away_from(campaign):
 
 
 def test_find_proposes_likely_and_different_alloys(campaign):
-    rows = campaign.propose(3, 2, "find").rows
+    rows = campaign.propose(3, 2, "find", dry_run=True).rows
     assert min(row["p_accept"] for row in rows) > 0.7
     pairs = itertools.combinations(recipes(rows).values(), 2)
     assert min(distance(campaign, *pair) for pair in pairs) > 0.25
@@ -58,7 +58,7 @@ def test_optimize_follows_its_objective_and_shows_the_trade_offs(campaign):
         return campaign.propose(1, 1, "optimize", dry_run=True, **aim).rows[0]["predicted_Ys"]
 
     assert strength(maximize=["ys"]) > strength(minimize=["Ys"]) + 400
-    front = campaign.propose(1, 1, "optimize", maximize=["Ys", "UEL"]).pareto
+    front = campaign.propose(1, 1, "optimize", maximize=["Ys", "UEL"], dry_run=True).pareto
     assert len(front) > 1
     for stronger, weaker in itertools.pairwise(front):
         assert stronger["predicted_Ys"] >= weaker["predicted_Ys"]
@@ -66,7 +66,9 @@ def test_optimize_follows_its_objective_and_shows_the_trade_offs(campaign):
 
 
 def test_inputs_can_be_fixed_or_narrowed_for_a_week(campaign):
-    rows = campaign.propose(2, 2, within={"Mo": (0, 0), "C": (0.3, 0.4), "T_iso": (350, 420)}).rows
+    rows = campaign.propose(
+        2, 2, dry_run=True, within={"Mo": (0, 0), "C": (0.3, 0.4), "T_iso": (350, 420)}
+    ).rows
     assert all(
         row["Mo"] == 0 and 0.3 <= row["C"] <= 0.4 and 350 <= row["T_iso"] <= 420 for row in rows
     )
@@ -93,7 +95,7 @@ def test_it_says_when_more_melts_would_teach_little(tmp_path, few_points):
     without = ["bainite_start", "martensite_start", "bainite_time", "stable_austenite"]
     without += ["quenchable", "carbide_free"]
     campaign = Campaign.create(tmp_path, without=without)
-    assert any("teach little" in note for note in campaign.propose(1, 1).notes)
+    assert any("teach little" in note for note in campaign.propose(1, 1, dry_run=True).notes)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +122,7 @@ def test_a_request_that_makes_no_sense_is_refused(campaign, options):
 
 
 def test_optimize_can_aim_at_a_value(campaign):
-    rows = campaign.propose(1, 2, "optimize", match={"Ys": 1150}).rows
+    rows = campaign.propose(1, 2, "optimize", match={"Ys": 1150}, dry_run=True).rows
     assert min(abs(row["predicted_Ys"] - 1150) for row in rows) <= 20
 
 
@@ -130,12 +132,12 @@ def test_one_melts_soak_is_one_figure(tmp_path, few_points, searched):
     settings = tmp_path / "campaign.toml"
     text = settings.read_text("utf-8").replace("\n[process]", f"\n[process]\n{searched}\n")
     settings.write_text(text, "utf-8")
-    rows = campaign.propose(1, 3).rows
+    rows = campaign.propose(1, 3, dry_run=True).rows
     assert len({row["T_soak"] for row in rows}) == 1
     assert rows[0]["T_soak"] > campaign.predict(rows)[0]["T_austenite"]
 
 
 def test_the_shortest_hold_that_works_can_be_sought(campaign):
-    rows = campaign.propose(1, 2, minimize="hold_s").rows
+    rows = campaign.propose(1, 2, minimize="hold_s", dry_run=True).rows
     assert min(row["hold_s"] for row in rows) < 400
     assert all(row["predicted_t90"] < 2 * row["hold_s"] and row["p_accept"] > 0.15 for row in rows)

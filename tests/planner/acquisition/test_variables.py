@@ -15,7 +15,7 @@ MOULD = 'mould = { choices = ["sand", "die"], per = "melt" }'
 
 
 @pytest.fixture
-def blank(tmp_path, few_points, small_pool):
+def blank(tmp_path, few_points):
     def make(elements, process, more=""):
         campaign = Campaign.create(tmp_path, "blank")
         (tmp_path / "campaign.toml").write_text(

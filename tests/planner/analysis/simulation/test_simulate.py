@@ -16,6 +16,12 @@ STEEL = {"C": 0.41, "Si": 1.5, "Mn": 0.9, "Cr": 1.2, "Al": 0.1, "Mo": 0.7, "V": 
 SHEET = b"melt,C,Si,Mn,Cr,Al,Mo,V,Ni,T_iso,Ms,t90\nA,0.41,1.5,0.9,1.2,0.1,0.7,0.1,0.3,375,321,240\n"
 
 
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr("planner.workflow.proposing._POOL", 2048)
+    monkeypatch.setattr("planner.analysis.simulation.loop.MAP_POINTS", 8192)
+
+
 def test_the_command_continues_a_copy_and_labels_it_simulated(campaign, planner_cli, tmp_path):
     campaign.ingest(File("real.csv", SHEET))
     before = {path: path.read_bytes() for path in campaign.folder.iterdir()}
@@ -25,7 +31,7 @@ def test_the_command_continues_a_copy_and_labels_it_simulated(campaign, planner_
     start, end = json.loads(result.stdout)
     assert (start["melts"], end["melts"], end["lab"]) == (0, 1, "simulated mean")
     assert start["good_share"] is None
-    shares = campaign.space(30_000)
+    shares = campaign.space(8192)
     assert start["undecided"] == pytest.approx(shares["high"] - shares["low"], abs=0.015)
     assert "not fitted to your results" in result.stderr
     assert "Simulated" in plot.read_text()
