@@ -1,6 +1,6 @@
 """The fitted models with the width of their intervals: what the rest of the planner asks."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from lab_data.records import Contents
-from planner._util.threads import in_threads
 from planner.calibration.conformal import conformal_width, fewest_groups, normal_width
 from planner.calibration.held_out import Folds
 from planner.calibration.planned import PlannedInputs
@@ -64,13 +63,6 @@ class Models(FittedModels):
             if len(self._widths) == len(self.study.quantities):
                 self._folds.clear()  # The refits are as large as the models.
         return self._widths[name]
-
-    def calibrate(self, names: Collection[str]) -> dict[str, Width]:
-        """The width of each of these quantities."""
-        if self.is_large and set(names) - self._widths.keys():
-            # Quantities wait for their needs, but the held-out refits can run beside the fits.
-            list(in_threads(lambda step: list(map(step, names)), [self.__getitem__, self.width]))
-        return {name: self.width(name) for name in names}
 
     def inflation(self, name: str) -> float:
         """The factor that makes the model's standard deviations honest; 1 if that is unknown."""

@@ -3,7 +3,7 @@
 import copy
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 
 from lab_data.records import Contents, Specimen
-from planner._util.threads import in_threads
 from planner.models.additions import Additions, present
 from planner.models.casting import casting_model
 from planner.models.correction import LabCorrection
@@ -25,7 +24,6 @@ from planner.spec.prior import Prior
 from planner.spec.quantity import Quantity
 from planner.spec.rows import Array, Formula, Rows
 
-_MANY_ROWS = 300  # From here on, threads pay.
 _HABIT = 5  # Melts after which a column that is always empty is taken to stay so. A judgement.
 
 # Judgements. The size of an effect that a prior does not list, in standard deviations of that
@@ -65,15 +63,6 @@ class FittedModels:
             if name not in self._fitted:
                 self._fitted[name] = self._fit(self.study.quantities[name])
         return self._fitted[name]
-
-    def fit(self, names: Iterable[str]) -> None:
-        """Fits these quantities now, side by side, where there are rows enough for that to pay."""
-        if self.is_large:
-            list(in_threads(self.__getitem__, [name for name in names if name not in self._fitted]))
-
-    @property
-    def is_large(self) -> bool:
-        return self.data.rows.count > _MANY_ROWS
 
     def with_pending(self, contents: Contents) -> Self:
         """The same fits, for contents that differ only in work that has no results."""
@@ -186,7 +175,7 @@ class FittedModels:
             structure = self._structure(quantity, learned)
         prior, active = structure.prior, structure.active_needs
         # Without results, any rows show which weights the needs bring, and few are quicker.
-        at = self._at_results if len(learned.lines) or not self.is_large else self._probe
+        at = self._at_results if len(learned.lines) else self._probe
         propagated, _ = at.propagated(quantity, prior, active, learned.lines)
         unanalysed = self._unanalysed(prior, learned.rows)
         correction = LabCorrection(structure, learned, propagated, unanalysed)

@@ -16,7 +16,7 @@ from planner.spec.rows import Array
 from planner.spec.space import Space
 
 _BLOCK = 25_000
-_CELLS = 12_000_000  # Rows times weights that are judged at a time, which bounds the memory.
+_CELLS = 4_000_000  # Rows times weights that are judged at a time, which bounds the memory.
 _STRETCHES = 1000  # Into which each range is cut, to note where points pass.
 _SEEDS = 2000  # The uniform points from which a small region is sought.
 _EXTENTS = {"open": "high", "accepted": "low"}
@@ -32,7 +32,7 @@ def shares(models: Models, points: int) -> dict[str, Any]:
     if not 1 <= points <= MAX_POINTS:
         raise Refusal(f"The number of points must be from 1 to {MAX_POINTS:,}.")
     study, space = models.study, models.study.space
-    widths = models.calibrate(study.quantities)
+    widths = {name: models.width(name) for name in study.quantities}
     weights = sum(models[condition.quantity].correction.weights for condition in study.conditions)
     at_a_time = min(_CELLS // max(weights, 1), _BLOCK // 2)
 

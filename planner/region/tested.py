@@ -74,7 +74,6 @@ def _standings(models: Models, specimens: Sequence[Specimen]) -> list[Record]:
         for m in models.contents.measurements
         if m.melt in melts and not m.word
     }
-    models.fit([condition.quantity for condition in study.conditions])
     judged = Assessment(models, inputs)
     settled = {name: np.full(len(specimens), _MET) for name in study.constraints}
     for margin in judged.margins:

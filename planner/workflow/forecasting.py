@@ -63,8 +63,8 @@ def _predicted(
     related = tuple(m for m in contents.measurements if m.melt in melts)
     data = TrainingData.of(replace(contents, measurements=related), study)
     predictions = models.at(data.rows)
-    models.fit(names := [n for n in study.quantities if any(m.quantity == n for m in results)])
-    for name in names:
+    measured = {measurement.quantity for measurement in results}
+    for name in (name for name in study.quantities if name in measured):
         quantity, interval = study.quantities[name], predictions.interval(name)
         own = [(m.id, data.places[m.id]) for m in results if m.quantity == name]
         if quantity.yes_no:

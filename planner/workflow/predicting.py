@@ -58,7 +58,6 @@ def predictions(models: Models, rows: Rows, quantities: Sequence[str] = ()) -> d
         columns |= {label: _listed(flags, part.count) for label, flags in caveats.items()}
         return columns
 
-    models.fit(shown)
     unused = [] if quantities else _unused(models, rows)
     chunks = list(in_threads(judge, rows.chunks(CHUNK))) if rows.count > CHUNK else [judge(rows)]
     columns = {name: np.concatenate([part[name] for part in chunks]) for name in chunks[0]}

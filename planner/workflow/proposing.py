@@ -107,7 +107,6 @@ def chooser(
     varies_alloy = space.elements.keys() & space.free
     given = (n for n, span in space.process.items() if span != study.space.process.get(n))
     stated = [*(given if varies_alloy else space.process), *stated]
-    models.fit(study.predictable)
     pool_size = _POOL if request.candidates is None else _POOL_FOR_LIST
     context = Context(models, space, objectives, request.seed, pending, stated, pool_size)
     return Chooser(context, study.registry.goals[str(request.goal)], request)

@@ -69,7 +69,6 @@ def specify(
     """Specifies the sheet's alloy, if there is one. What is open is sought as the request says."""
     study = models.study
     objectives, space = objectives_of(study, request), searched_space(study, request)
-    models.fit(study.predictable)
     given = _given(study, space, sheet)
     tolerances = _tolerances(models, space, given, tolerance)
     # How a specimen is tested is no part of how the alloy is made.
