@@ -11,18 +11,18 @@ from planner._util.extras import require
 from planner._util.progress import track
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 PATIENCE = 10.0
 """Seconds for a cluster to answer, and again for its first worker."""
 
 
 def parallel_map(
-    function: Callable[[Item], Result],
+    function: Callable[[Item], Output],
     items: Iterable[Item],
     cluster: str | None = None,
     description: str = "",
-) -> list[Result]:
+) -> list[Output]:
     """``[function(item) for item in items]``, in parallel and with a progress bar.
 
     ``cluster`` is the address of a Dask scheduler, whose machines need the same packages as this

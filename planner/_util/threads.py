@@ -18,7 +18,7 @@ CHUNK = 4096
 """Rows worked on at a time: enough to hide most of Python's overhead, with little memory."""
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 
 _pools = cache(threadpoolctl.ThreadpoolController)
@@ -28,7 +28,7 @@ def one_thread_per_operation() -> AbstractContextManager[object]:
     return _pools().limit(limits=1)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """``map`` over a few cores. Beyond four, Python's interpreter lock is the limit."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         yield from pool.map(function, items)

@@ -27,8 +27,8 @@ def figures(runs: pd.DataFrame) -> Iterator[Figure]:
         yield Figure(
             f"Shortfall after {_HALF} rows, {what}",
             with_error(half["ours"], 2),
-            f"{with_error(whole[peer], 2)} ({peer}, {_ALL} rows)",
-            "the better peer's in twice the rows",
+            "",
+            f"{whole[peer].mean():.2f}, which {peer} reaches after {_ALL} rows",
             method,
             in_view,
             met=bool(half["ours"].mean() <= whole[peer].mean()),
