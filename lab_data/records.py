@@ -17,6 +17,11 @@ THIS_LAB = "this lab"
 """As the name of a lab, this says outright that a result is the campaign's own."""
 
 
+def full_name(melt: str, specimen: str | None) -> str:
+    """A name for messages that says the melt too, as commands take it: M07, M07-1 or M07/a."""
+    return specimen if specimen and melt in specimen else "/".join(filter(None, [melt, specimen]))
+
+
 @dataclass(frozen=True)
 class Value:
     """A number, or a bound such as ``<50``."""

@@ -162,7 +162,7 @@ def require_consistent(ledger: Ledger, required: Collection[str] = ()) -> None:
             gaps.insert(0, (melt, "composition"))
         for owner, name in gaps:
             raise Refusal(
-                f"{owner.name} would have results but no {name}. "
+                f"{owner} would have results but no {name}. "
                 "Edit that instead, or first retract the results."
             )
 

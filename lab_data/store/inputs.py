@@ -83,7 +83,7 @@ def add_plan(writer: Writer, entry: Entry, specimen: Owner) -> None:
             text = "changes the planned treatment of {}"
         writer.entered.append(ledger.state(slot, value, "proposed", file=writer.file))
         writer.mentioned.add(writer.entered[-1])
-        writer.remark(text, specimen.name)
+        writer.remark(text, specimen)
         if specimen.advice == "{}":
             why = {"why": f"planned in {file.name}"}
             ledger.label(specimen, advice=json.dumps(why, ensure_ascii=False))

@@ -109,7 +109,7 @@ class Ledger:
         states = ("standing", "retracted")
         live = [o for o in specimens if any(s.state in states for s in o.everything())] or specimens
         if len(live) > 1:
-            choices = ", ".join(map(str, live))
+            choices = ", ".join(f"{each.melt}/{each.name}" for each in live)
             raise Refusal(f"Several melts have a specimen {name}. Write one of {choices}.")
         return next(iter(live), None)
 

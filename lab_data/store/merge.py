@@ -42,7 +42,7 @@ def add_sheets(
         for entry in entries if correct and not (writer.corrections or replaces) else ():
             text = "corrects nothing, and adds {}. For a changed name or treatment, use --replaces"
             if entry.is_new and entry.specimen:
-                writer.remark(text, entry.specimen.name)
+                writer.remark(text, entry.specimen)
         if writer.entered or replaces or files.stored(ledger, sheet.file):
             files.add_mentions(ledger, writer.file, {each.id for each in writer.mentioned})
     kept = {each.family for writer in writers for each in writer.mentioned}
@@ -233,4 +233,4 @@ def _follow_retraction(writer: Writer, entry: Entry, specimen: Owner) -> None:
         for each in entry.gained:
             writer.ledger.step(each, "retracted", "its specimen was retracted")
         text = "has new values for {}, whose results were retracted, so they stay out too"
-        writer.remark(f"{text}. `planner retract --undo` brings them in", specimen.name)
+        writer.remark(f"{text}. `planner retract --undo` brings them in", specimen)

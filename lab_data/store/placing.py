@@ -72,12 +72,12 @@ def specimen_of(
         raise Refusal(f"The name of {file_name} fits the specimens {names}. Rename the file.")
     for specimen in named:
         if process and _has_run(specimen):
-            notes.append(f"{specimen.name} already has a run, so this one is of another specimen.")
+            notes.append(f"{specimen} already has a run, so this one is of another specimen.")
             break
         expected = [each for each in specimen.inputs("process").values() if each.name in process]
         if expected and far(specimen) > 1:
             mismatch = ", ".join(
-                f"{s.name} = {process[s.name]:g} where {specimen.name} has {s}" for s in expected
+                f"{s.name} = {process[s.name]:g} where {specimen} has {s}" for s in expected
             )
             if any(s.origin == "typed" for s in expected) and ledger.status(specimen) == "done":
                 raise Refusal(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from lab_data.records import Value
+from lab_data.records import Value, full_name
 
 Subject = Literal["element", "process", "result", "run", "mark"]
 Origin = Literal["proposed", "read", "typed"]
@@ -44,8 +44,7 @@ class Owner:
     """The results of the whole melt, such as Ms, that were read on this specimen."""
 
     def __str__(self) -> str:
-        """The name as commands take it, such as 'M07' or 'M07/M07-1'."""
-        return f"{self.cut_from}/{self.name}" if self.cut_from else self.name
+        return full_name(self.melt.name, self.name)
 
     @property
     def melt(self) -> "Owner":
@@ -87,7 +86,7 @@ class Slot(NamedTuple):
     name: str
 
     def __str__(self) -> str:
-        return f"{self.name} of {self.owner.name}"
+        return f"{self.name} of {self.owner}"
 
     def statements(self) -> list["Statement"]:
         return [each for each in self.owner.statements[self.kind] if each.name == self.name]

@@ -10,7 +10,7 @@ from lab_data.elements import ELEMENTS
 from lab_data.errors import Refusal, listed
 from lab_data.layout import Layout
 from lab_data.notebook import Notebook
-from lab_data.records import Added, Contents, Sheet
+from lab_data.records import Added, Contents, Sheet, full_name
 from lab_data.sheets import file_of_rows, read_sheet
 from planner._util.formatting import cell
 from planner._util.tables import Record, Table
@@ -119,7 +119,7 @@ def _changes(notebook: Notebook, melt: str | None = None) -> list[Record]:
 
 
 def _value(step: Record) -> str:
-    name, owner = step["name"], step["specimen"] or step["melt"]
+    name, owner = step["name"], full_name(step["melt"], step["specimen"])
     value = f"{name} {step['relation'].strip('=')}{cell(step['number'])} of {owner}"
     return {"mark": f"{owner} as {name}", "run": f"the run {name}"}.get(step["kind"], value)
 

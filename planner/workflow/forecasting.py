@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from lab_data.errors import listed
-from lab_data.records import Contents, Forecast, Measurement, Value
+from lab_data.records import Contents, Forecast, Measurement, Value, full_name
 from planner.calibration.calibrated import Models
 from planner.models.lines import MELT
 from planner.models.training_data import TrainingData
@@ -129,7 +129,7 @@ def set_aside(models: Models, results: Sequence[Measurement]) -> list[str]:
     unused = (
         m for m in values if m.quantity in used and models.data.places[m.id] not in used[m.quantity]
     )
-    texts = [f"{m.specimen} {m.quantity}" for m in unused]
+    texts = [f"{full_name(m.melt, m.specimen)} {m.quantity}" for m in unused]
     what = "Stored, but left out of a model that does not describe a specimen in that state"
     return [f"{what}: {listed(texts, _MOST_LISTED)}."] if texts else []
 

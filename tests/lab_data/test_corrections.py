@@ -134,7 +134,7 @@ def test_a_changed_row_whose_hold_was_edited_is_not_stored_twice(notebook, sheet
 def test_an_unnamed_row_with_two_slips_is_not_stored_twice(notebook, case, sheet):
     notebook.add(case("edit_both"))
     fixed = sheet((CASES / "edit_both.csv").read_text().replace("530,6340,463", "350,634,436"))
-    with pytest.raises(Refusal, match=r"the row of L1/L1#1 is gone.*--replaces edit_both\.csv"):
+    with pytest.raises(Refusal, match=r"the row of L1#1 is gone.*--replaces edit_both\.csv"):
         notebook.add(fixed, correct=True)
     notebook.add(fixed, replaces=["edit_both.csv"])
     assert values(notebook, "t90") == [412, 634]
@@ -163,7 +163,7 @@ def test_a_melt_passes_to_a_known_lab_in_any_letter_case(notebook, sheet):
     notebook.edit_lab("A", "leoben")
     found = [(m.cell, m.lab) for m in notebook.contents().measurements if m.melt == "A"]
     assert sorted(found) == [(number, "Leoben") for number in (80, 90, 310, 600)]
-    with pytest.raises(Refusal, match="t90 of c would have two values"):
+    with pytest.raises(Refusal, match="t90 of B/c would have two values"):
         notebook.edit_lab("B", "Leoben")
 
 
@@ -484,7 +484,7 @@ def test_results_on_the_wrong_planned_specimen_give_it_back_to_the_plan(proposed
     header = "melt,specimen,T_iso,t90,p_accept"
     proposed.add(sheet(header, "M07,M07-1,350,240,0.5", "M07,M07-2,400,,0.5"))
     right = sheet(header, "M07,M07-1,350,,0.5", "M07,M07-2,400,240,0.5")
-    with pytest.raises(Refusal, match="looks like M07/M07-1"):
+    with pytest.raises(Refusal, match="looks like M07-1"):
         proposed.add(right, correct=True)
     proposed.add(right, replaces=["week.csv"])
     assert listed(proposed, "done") == [("M07", "M07-2")]

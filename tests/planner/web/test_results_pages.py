@@ -130,7 +130,7 @@ def test_the_form_says_what_it_stored_and_speaks_of_no_sheet_or_command(tested, 
     form = page.locator("#type")
     for cells, answer in [
         ({"specimen": "a", "HV": "500"}, "nothing new"),
-        ({"HV": "510"}, "HV of a is 510, but was 500"),
+        ({"HV": "510"}, "HV of A1/a is 510, but was 500"),
         ({"specimen": "b"}, "but no T_iso"),
         ({"melt": "Z9", "T_iso": "350"}, "no composition"),
         ({"melt": "A1", "HV": ""}, "Stored the changes"),

@@ -138,7 +138,7 @@ def test_any_history_predicts_as_the_final_truth_alone_would(seed, cast, results
 def test_one_result_is_edited_and_its_sheet_does_not_undo_that(cast, results_sheet, planner_cli):
     sheet = results_sheet(f"L7,a,{RECIPE},530,,,300", f"L7,b,{RECIPE},400,,250,", header=NAMED)
     wrong, other = (row["id"] for row in cast.ingest(sheet).results)
-    with pytest.raises(Refusal, match="t90 of b is already 250"):
+    with pytest.raises(Refusal, match="t90 of L7/b is already 250"):
         cast.edit(wrong, quantity="t90", specimen="b")
     with pytest.raises(Refusal, match=r"^Ms_RA: 'hot' is not a number"):
         cast.edit(wrong, value="hot")
