@@ -38,6 +38,8 @@ _VISIBLE = 0.03
 """The share of a specimen that must transform before a dilatometer's curve shows a start."""
 _FILMS_PER_CARBON = 0.5
 """Films of austenite with some 1.5 wt.% C hold three quarters of carbide-free bainite's carbon."""
+_LEAST_GAP = 5.0
+"""K between the starts of two phases."""
 _LAST_TRACE = 40
 """With this power, martensite's start fades out as the last 2 % of austenite is used up."""
 
@@ -144,33 +146,52 @@ class Transformation:
         carbon = self.rows["C"] * formed / np.maximum(1 - formed, 1e-3)
         return np.maximum(self.rows["Ms"] - figures["per_carbon"] * carbon, NEVER)
 
+    def reached(self, phase: str) -> Array:
+        """°C at which the cooling reaches the phase's line, or else the floor of that line."""
+        return self.line(phase).reached(self.log_rate)
+
     def start(self, phase: str) -> Array:
-        """°C, or the floor of its line if that is not reached."""
-        line = self.line(phase)
-        reached = line.reached(self.log_rate)
-        if phase == FERRITE:
-            both = np.minimum(self.critical(FERRITE), self.critical(PEARLITE)) > self.log_rate
-            return np.where(both, np.maximum(reached, self.start(PEARLITE) + 5), reached)
+        """As ``reached``, but with the phases in their order: ferrite, pearlite, bainite."""
         if phase == BAINITE:
-            # Ferrite's carbon holds it back, and it waits for the earlier phases to stall.
-            lowered = reached - self.figures[BAINITE]["per_ferrite"] * self.taken(FERRITE)
-            for earlier in (FERRITE, PEARLITE):
-                forms = self.critical(earlier) > self.log_rate
-                lowered = np.where(forms, np.minimum(lowered, self.finish(earlier)), lowered)
-            return np.maximum(lowered, np.minimum(reached, line.floor + 10))
-        return reached
+            return self._bainite_start
+        later = (PEARLITE, BAINITE) if phase == FERRITE else (BAINITE,)
+        return self._above(self.reached(phase), phase, later, _LEAST_GAP)
 
     def finish(self, phase: str) -> Array:
-        """°C at which a phase is complete or, failing that, stalls."""
-        line, figures = self.line(phase), self.figures[phase]
-        stall = line.floor + figures["stall"] * (self.start(phase) - line.floor)
+        """°C at which a phase is complete or, failing that, stalls or gives way to bainite."""
+        if phase != BAINITE:
+            return self._above(self._own_finish(phase), phase, (BAINITE,))
+        # Its own carbon slows it down, so it drags on until near the austenite's falling Ms.
+        ms = self._enriched_ms(self.taken(FERRITE), self._sheaves)
+        drag = self.figures[BAINITE]["drag"] * (self.rows["Ms"] - ms).clip(0, 150)
+        return self._stall(BAINITE, self._bainite_start) - drag
+
+    @cached_property
+    def _bainite_start(self) -> Array:
+        """Ferrite's carbon holds it back, and it waits for pearlite as far as pearlite gets."""
+        reached, floor = self.reached(BAINITE), self.line(BAINITE).floor
+        lowered = reached - self.figures[BAINITE]["per_ferrite"] * self.taken(FERRITE)
+        lowered -= self.progress(PEARLITE) * np.maximum(lowered - self._own_finish(PEARLITE), 0)
+        return np.maximum(lowered, np.minimum(reached, floor + 10))
+
+    def _own_finish(self, phase: str) -> Array:
+        """Where ferrite or pearlite would end if no other phase followed."""
+        line, stall = self.line(phase), self._stall(phase, self.reached(phase))
         if phase == FERRITE:
             return stall
-        if phase == BAINITE:
-            # Its own carbon slows it down, so it drags on until near the austenite's falling Ms.
-            ms = self._enriched_ms(self.taken(FERRITE), self._sheaves)
-            return stall - figures["drag"] * (self.rows["Ms"] - ms).clip(0, 150)
         return np.maximum(line.later(self.lag(phase, FINISHED)).reached(self.log_rate), stall)
+
+    def _stall(self, phase: str, start: Array) -> Array:
+        floor = self.line(phase).floor
+        return floor + self.figures[phase]["stall"] * (start - floor)
+
+    def _above(self, temperature: Array, phase: str, later: Sequence[str], gap: float = 0) -> Array:
+        """A temperature of one phase, raised above the starts of later ones where both form."""
+        for other in later:
+            both = np.minimum(self.critical(phase), self.critical(other)) > self.log_rate
+            raised = np.maximum(temperature, self.start(other) + gap)
+            temperature = np.where(both, raised, temperature)
+        return temperature
 
     def seen(self, phase: str) -> Array:
         """As ``critical``, for a dilatometer, which misses a trace."""

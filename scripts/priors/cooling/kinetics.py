@@ -61,7 +61,9 @@ def _cooling_misses(model: Transformation, harder: Array) -> Iterator[Array]:
     for phase in PHASES:
         start, finish = (rows[name] for name in CCT_LINES[phase])
         yield (seen[phase] - rows[phase] / 100) / _SHARE
-        yield np.where(start > 0, model.start(phase) - start, np.nan) / _KELVIN
+        # A start that is only raised above bainite's would say nothing of its own line.
+        own_start = model.start(phase) if phase == BAINITE else model.reached(phase)
+        yield np.where(start > 0, own_start - start, np.nan) / _KELVIN
         own_finish = (finish > 0) & ((phase != FERRITE) | (rows["Ps"] == 0))
         yield np.where(own_finish, model.finish(phase) - finish, np.nan) / (2 * _KELVIN)
         # A cooling is slower than a phase's critical rate if it forms, and else faster.

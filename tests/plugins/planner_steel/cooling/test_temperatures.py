@@ -36,6 +36,25 @@ def test_martensite_does_not_come_back_where_pearlite_crowds_bainite_out(untaugh
     assert np.diff(starts).min() > -5
 
 
+@pytest.mark.parametrize(
+    "alloy",
+    [
+        {"C": 0.45, "Si": 0.25, "Mn": 0.75},
+        {"C": 0.17, "Si": 0.35, "Mn": 1.4},
+        {"C": 0.22, "Si": 0.25, "Mn": 1.25, "Cr": 0.2, "B": 0.003, "Ti": 0.035},
+    ],
+)
+def test_a_trace_of_ferrite_or_pearlite_puts_no_notch_into_bainites_start(untaught, alloy):
+    rates = np.geomspace(0.1, 1000, 400)
+    ferrite, pearlite, bainite = (
+        centre(untaught, name, alloy, cooling_rate=rates) for name in ("Fs", "Ps", "Bs_cct")
+    )
+    line = bainite[bainite > 0]
+    assert np.diff(line[: line.argmax()]).min() > -1 and np.diff(line[line.argmax() :]).max() < 1
+    for earlier in (ferrite, pearlite):
+        assert np.all((earlier > bainite - 1)[earlier > 0])
+
+
 def test_a_quench_gives_martensite_alone(untaught, steel):
     predictions = untaught.at(Rows.of(**steel, cooling_rate=3000))
     assert [predictions.interval(name).high[0] for name in ("Fs", "Pf", "Bs_cct")] == [0, 0, 0]
