@@ -204,6 +204,8 @@ class Predictions(Posteriors):
         if quantity.at_most:
             ceiling = self.interval(quantity.needs[quantity.at_most].quantity)
             values = np.fmin(values, [ceiling.centre, ceiling.low, ceiling.high])
+        if quantity.absent is not None:
+            values[values < quantity.readable[0]] = quantity.absent
         clipped = values.clip(*quantity.plausible)
         # An interval wholly beyond the plausible range would be clipped to a point, which reads as
         # certainty. That is right only for a percentage, for "none" under a detection limit, and

@@ -193,7 +193,10 @@ class Quantity:
     hidden: bool = False
     """Whether it only serves other quantities, so that no table of predictions shows it."""
     absent: float | None = None
-    """The value that stands for "does not happen", which tables write as "none"."""
+    """The value that stands for "does not happen", which tables write as "none".
+
+    It also takes the place of a prediction below the ``readable`` range.
+    """
     at_most: str | None = None
     """A need that it never exceeds, as a finish its start. Its interval is cut at that one's."""
     templates: tuple[str, ...] = ()

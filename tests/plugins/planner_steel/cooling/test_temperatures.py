@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from planner import Rows
-from planner_steel.cooling.temperatures import CCT_LINES
+from planner_steel.cooling.temperatures import CCT_LINES, TEMPERATURES
 from scripts.priors.cooling.literature import FOLDER, inputs
 
 NONE = (-1, 0)
@@ -20,6 +20,14 @@ def test_a_phase_finishes_below_its_start_and_only_if_it_starts(untaught, austen
         assert start.any() and not start.all()
         assert np.all(np.where(start > 0, finish < start, finish == 0))
         assert phase == "martensite" or finish[start > 50].all()
+
+
+def test_what_would_happen_below_the_coldest_reading_does_not_happen(untaught, austenitized):
+    predictions = untaught.at(austenitized)
+    for name in TEMPERATURES:
+        found = predictions.interval(name)
+        ends = np.array([found.centre, found.low, found.high])
+        assert not ((ends > 0) & (ends < 50)).any()
 
 
 def test_no_finish_has_a_higher_bound_than_its_start(untaught, austenitized):
