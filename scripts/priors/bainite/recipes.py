@@ -40,7 +40,15 @@ BS = Recipe(
     errors=lambda rows: 12.0**2 * (np.eye(rows.count) + same(rows["Source"])),
     drifts={"carbon": 35, "Si": 6, "Mn": 7, "Cr": 6, "Mo": 8, "Al": 8, "V": 20, "Co": 7},
     floors=FLOORS,
-    departures={"residual": 21, "lengthscales": LENGTHSCALES | {"Mn": 1.5}, "lab": 15, "noise": 7},
+    # The steels of one source scatter by 16 K about a smooth function, at the greatest likelihood.
+    # The usual errors of an analysis explain 7 K of that. The rest is in the reading.
+    departures={
+        "residual": 21,
+        "lengthscales": LENGTHSCALES | {"Mn": 1.5},
+        "lab": 15,
+        "melt": 7,
+        "noise": 14,
+    },
     corrections=Corrections(
         {"C": 0.25, "Si": 0.7, "Mn": 0.8, "Cr": 1.2, "Mo": 0.4, "Ni": 3},
         count=32,

@@ -140,11 +140,13 @@ def test_one_failure_that_was_seen_withholds_accepted(campaign, alloy):
 
 @pytest.mark.parametrize("below", [45, 70])
 def test_readings_that_agree_are_no_outliers(campaign, below):
-    found = round(predicted(campaign)["Bs"] - below)
+    before = predicted(campaign)
+    found = round(before["Bs"] - below)
     holds = [{"specimen": f"s{n}", "T_iso": 340 + n, "Bs": found + n - 2} for n in range(4)]
     campaign.ingest([ALLOY | {"melt": "M01"} | hold for hold in holds])
     row = predicted(campaign)
-    assert row["Bs"] == pytest.approx(found, abs=5) and row["Bs_high"] - row["Bs_low"] < 45
+    assert row["Bs"] == pytest.approx(found, abs=0.15 * below)
+    assert row["Bs_high"] - row["Bs_low"] < before["Bs_high"] - before["Bs_low"]
 
 
 def test_counts_of_zero_meet_a_limit_of_zero(campaign, declare, cases):

@@ -18,6 +18,8 @@ from planner_steel.austempering import (
 from planner_steel.austempering import template as austempering
 from planner_steel.austenitization import constraint
 from planner_steel.fitted import bumps, in_widths, remembering
+from scripts.priors.bainite.tables import bainite_starts
+from scripts.priors.common import same
 from scripts.priors.ttt import read_diagrams
 
 MODULES = [bainite_start, martensite_start, critical_rate, constraint, carbide_free, bainite_time]
@@ -110,6 +112,16 @@ def test_bs_is_not_far_below_the_bainite_in_the_atlases_hot_work_steels(shared_d
             diagram.lines["Bainite", 1].temperature.max(),
         )
         assert prior.mean(rows) == pytest.approx(hottest, abs=50), diagram.name
+
+
+def test_the_scatter_of_bs_covers_a_published_steel_given_all_the_others(shared_data):
+    """A lab's intervals shrink towards this scatter as its results come in."""
+    prior, rows = QUANTITIES["Bs"].prior, bainite_starts(shared_data)
+    basis, smooth = prior.basis(rows), rbf_kernel(in_widths(rows, prior.lengthscales).T, gamma=0.5)
+    shared = basis @ basis.T + prior.residual**2 * smooth + prior.lab**2 * same(rows["Source"])
+    precision = np.linalg.inv(shared + (prior.melt**2 + prior.noise**2) * np.eye(rows.count))
+    left_out = precision @ (rows["Bs"] - prior.mean(rows)) / np.sqrt(np.diag(precision))
+    assert np.mean(np.abs(left_out) < 1.645) > 0.87
 
 
 def test_aluminium_gains_nothing_beyond_the_data():
