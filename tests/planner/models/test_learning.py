@@ -138,15 +138,13 @@ def test_one_failure_that_was_seen_withholds_accepted(campaign, alloy):
     assert predicted(campaign, **alloy, melt="M01")["quenchable"] in ("likely", "possible")
 
 
-@pytest.mark.parametrize("below", [45, 70])
-def test_readings_that_agree_are_no_outliers(campaign, below):
-    before = predicted(campaign)
-    found = round(before["Bs"] - below)
+@pytest.mark.parametrize(("below", "within", "width"), [(45, 6, 52), (70, 10, 64)])
+def test_readings_that_agree_are_no_outliers(campaign, below, within, width):
+    found = round(predicted(campaign)["Bs"] - below)
     holds = [{"specimen": f"s{n}", "T_iso": 340 + n, "Bs": found + n - 2} for n in range(4)]
     campaign.ingest([ALLOY | {"melt": "M01"} | hold for hold in holds])
     row = predicted(campaign)
-    assert row["Bs"] == pytest.approx(found, abs=0.15 * below)
-    assert row["Bs_high"] - row["Bs_low"] < before["Bs_high"] - before["Bs_low"]
+    assert row["Bs"] == pytest.approx(found, abs=within) and row["Bs_high"] - row["Bs_low"] < width
 
 
 def test_counts_of_zero_meet_a_limit_of_zero(campaign, declare, cases):
